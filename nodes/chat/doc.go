@@ -1,0 +1,9 @@
+// Package chat holds what a program needs to talk to a language model: the
+// [Message], the [Model] that answers a [Request], and the [Tool] that a model
+// may call.
+//
+// A Model comes from a sub-package: openai for any service that speaks OpenAI's
+// protocol, langchain for any langchaingo model, chattest for tests. Call it
+// through [Generate], which sends a valid transcript and tells the [Observer].
+// Package nodes builds graph nodes and agents from these parts.
+package chat

@@ -1,0 +1,95 @@
+package chat
+
+import (
+	"context"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Model writes the next message of a conversation. It is safe for concurrent use.
+type Model interface {
+	// Name identifies the model in errors and traces.
+	Name() string
+	// Generate returns the whole reply, and does not modify req. It does not
+	// retry: the graph's retry policy does. Beside an error it returns the text
+	// and usage that had arrived, if any.
+	Generate(ctx context.Context, req Request) (Message, error)
+}
+
+// A Request is one question to a model. Settings that hold for every request,
+// such as the reasoning effort, belong to the Model.
+type Request struct {
+	// System holds instructions that go before the messages.
+	System   string    `json:"system,omitzero"`
+	Messages []Message `json:"messages"`
+	// Tools are the tools that the model may call.
+	Tools []Tool `json:"tools,omitempty"`
+	// Schema, if set, is the JSON Schema that the reply's text must follow.
+	Schema jsontext.Value `json:"schema,omitzero"`
+	// Stream, if set, receives the reply piece by piece, one call at a time,
+	// before Generate returns.
+	Stream func(Delta) `json:"-"`
+}
+
+// A Delta is a piece of a reply that is being written.
+type Delta struct {
+	// ID is the ID under which the reply will be stored. Graph nodes set it.
+	ID        string `json:"id,omitzero"`
+	Text      string `json:"text,omitzero"`
+	Reasoning string `json:"reasoning,omitzero"`
+	// Reset withdraws the earlier pieces: another model is starting afresh.
+	Reset bool `json:"reset,omitzero"`
+}
+
+// NewModel returns a Model that answers by calling generate.
+func NewModel(name string, generate func(context.Context, Request) (Message, error)) Model {
+	return &funcModel{name, generate}
+}
+
+type funcModel struct {
+	name     string
+	generate func(context.Context, Request) (Message, error)
+}
+
+func (m *funcModel) Name() string { return m.name }
+
+func (m *funcModel) Generate(ctx context.Context, req Request) (Message, error) {
+	return m.generate(ctx, req)
+}
+
+// Generate asks model for a reply, and tells the context's observers.
+//
+// The model sees a valid transcript, whatever an earlier run left behind: see
+// [Mend]. The reply can be stored, and each of its tool calls has an ID that no
+// other call of the reply has. If the model does not stream, req.Stream gets the
+// text in one piece. Beside an error comes what had arrived, marked Partial and
+// without tool calls.
+func Generate(ctx context.Context, model Model, req Request) (reply Message, err error) {
+	req.Messages = Mend(req.Messages)
+	ctx, end := observe(ctx, func(ctx context.Context, o Observer) (context.Context, func(Message, error)) {
+		return o.StartModel(ctx, model.Name(), req)
+	})
+	defer func() { end(reply, err) }()
+
+	stream, streamed := req.Stream, false
+	if stream != nil {
+		req.Stream = func(d Delta) { streamed = !d.Reset; stream(d) }
+	}
+	reply, err = model.Generate(ctx, req)
+	reply.Role = RoleAssistant
+	reply.Text = storable(reply.Text)
+	reply.Reasoning = storable(reply.Reasoning)
+	if err != nil {
+		reply.Partial, reply.ToolCalls = true, nil
+		return reply, err
+	}
+	reply.ToolCalls = identify(reply.ToolCalls, len(req.Messages))
+	if stream != nil && !streamed && reply.Text+reply.Reasoning != "" {
+		stream(Delta{Text: reply.Text, Reasoning: reply.Reasoning})
+	}
+	return reply, nil
+}
+
+// storable returns text as valid UTF-8, the only kind that JSON holds.
+func storable(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -1,0 +1,147 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Tool is a function that a model may call. Make one with [NewTool], or fill
+// in the fields when the schema is known only at run time.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitzero"`
+	// Schema is the JSON Schema of the arguments.
+	Schema jsontext.Value `json:"schema,omitzero"`
+	// Pure promises that running the tool again does no harm. A graph then does
+	// not record its result on the side, and runs it afresh when a step is
+	// repeated or a thread is replayed.
+	Pure bool `json:"-"`
+	// Run gets the arguments as a JSON object. It may be called concurrently.
+	//
+	// An error from [Refuse] goes to the model, which can try something else. Any
+	// other error is the program's trouble: it fails the step, so that the step
+	// can be retried, and the model never sees it.
+	Run func(ctx context.Context, args jsontext.Value) (Result, error) `json:"-"`
+}
+
+// A Result is what a tool shows the model.
+type Result struct {
+	Text  string
+	Parts []Part
+}
+
+// NewTool returns a tool that checks the model's arguments against the schema of
+// the struct A and passes them to fn.
+//
+// A field's json tag gives its name, and omitzero or omitempty makes it optional.
+// Its jsonschema tag describes it to the model, and its enum tag lists the values
+// that a string may take:
+//
+//	type args struct {
+//		City string `json:"city" jsonschema:"the city's English name"`
+//		Unit string `json:"unit,omitzero" enum:"celsius,fahrenheit"`
+//	}
+//
+// The model sees a string or a [Result] as it is, and any other R as JSON.
+// NewTool panics if A has no JSON Schema.
+func NewTool[A, R any](name, description string, fn func(context.Context, A) (R, error)) Tool {
+	schema, err := schemaFor[A]()
+	if err != nil {
+		panic(fmt.Sprintf("chat: the arguments of tool %q: %v", name, err))
+	}
+	run := func(ctx context.Context, raw jsontext.Value) (Result, error) {
+		args, err := schema.decode(raw)
+		if err != nil {
+			return Result{}, Refuse("invalid arguments: %w", err)
+		}
+		out, err := fn(ctx, args)
+		if err != nil {
+			return Result{}, err
+		}
+		return resultOf(out)
+	}
+	return Tool{Name: name, Description: description, Schema: schema.json, Run: run}
+}
+
+func resultOf(out any) (Result, error) {
+	switch out := out.(type) {
+	case Result:
+		return out, nil
+	case string:
+		return Result{Text: out}, nil
+	}
+	data, err := json.Marshal(out, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return Result{}, err
+	}
+	switch text := string(data); text {
+	case "null", "[]", "{}", `""`:
+		return Result{}, nil
+	default:
+		return Result{Text: text}, nil
+	}
+}
+
+// AsPure returns t with Pure set.
+func (t Tool) AsPure() Tool {
+	t.Pure = true
+	return t
+}
+
+// NoResult is what the model reads when a tool succeeded and returned nothing.
+const NoResult = "The call succeeded and returned no result."
+
+// Call runs the tool, tells the context's observers, and returns the message
+// that answers call. A refusal is such a message, marked Failed, and no error.
+func (t Tool) Call(ctx context.Context, call ToolCall) (answer Message, err error) {
+	ctx, end := observe(ctx, func(ctx context.Context, o Observer) (context.Context, func(Message, error)) {
+		return o.StartTool(ctx, call)
+	})
+	defer func() { end(answer, err) }()
+
+	args := ParseArgs(string(call.Args))
+	if args.Kind() != '{' {
+		return call.Fail(fmt.Sprintf("the arguments must be one JSON object, not %.200s", args)), nil
+	}
+	result, err := t.Run(ctx, args)
+	if refusal, ok := errors.AsType[refusalError](err); ok {
+		return call.Fail(storable(refusal.Error())), nil
+	}
+	if err != nil {
+		return Message{}, fmt.Errorf("tool %q: %w", t.Name, err)
+	}
+	if strings.TrimSpace(result.Text) == "" && len(result.Parts) == 0 {
+		result.Text = NoResult
+	}
+	return Message{Role: RoleTool, Name: t.Name, CallID: call.ID, Text: storable(result.Text), Parts: result.Parts}, nil
+}
+
+// Refuse returns an error for a tool to return when the model should read it,
+// such as a broken business rule. It formats as [fmt.Errorf] does.
+func Refuse(format string, args ...any) error {
+	return refusalError{fmt.Errorf(format, args...)}
+}
+
+type refusalError struct{ error }
+
+func (e refusalError) Unwrap() error { return e.error }
+
+type idempotencyKey struct{}
+
+// IdempotencyKey returns a key for the tool call that is running, which stays
+// the same if a crash or a retry makes the call run again. Hand it to the system
+// that the tool changes. It is empty in a pure tool, and outside a graph.
+func IdempotencyKey(ctx context.Context) string {
+	key, _ := ctx.Value(idempotencyKey{}).(string)
+	return key
+}
+
+// WithIdempotencyKey returns a context in which [IdempotencyKey] returns key.
+func WithIdempotencyKey(ctx context.Context, key string) context.Context {
+	return context.WithValue(ctx, idempotencyKey{}, key)
+}
