@@ -1,0 +1,244 @@
+package checkpoint
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Memory is a [Store] that lasts as long as the process. Its zero value is
+// ready to use.
+type Memory struct {
+	threads    sync.Map // id -> *memoryThread
+	topologies sync.Map // version -> []byte
+	serial     atomic.Int64
+}
+
+// NewMemory returns an empty in-memory store.
+func NewMemory() *Memory { return new(Memory) }
+
+type memoryThread struct {
+	mu       sync.Mutex
+	row      Thread
+	entries  []Entry
+	requests map[string]bool
+	owner    uuid.UUID
+	expires  time.Time
+	deleted  bool
+}
+
+// lock returns the thread locked, or nil if there is none.
+func (m *Memory) lock(id string) *memoryThread {
+	v, ok := m.threads.Load(id)
+	if !ok {
+		return nil
+	}
+	t := v.(*memoryThread)
+	t.mu.Lock()
+	if t.deleted {
+		t.mu.Unlock()
+		return nil
+	}
+	return t
+}
+
+// leased runs fn on the locked thread if lease holds it.
+func (m *Memory) leased(ctx context.Context, lease Lease, fn func(*memoryThread) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	t := m.lock(lease.Thread)
+	if t == nil {
+		return ErrLeaseLost
+	}
+	defer t.mu.Unlock()
+	if t.owner != lease.Token {
+		return ErrLeaseLost
+	}
+	return fn(t)
+}
+
+func (t *memoryThread) view(now time.Time) Thread {
+	row := t.row
+	row.Leased = now.Before(t.expires)
+	row.Metadata = maps.Clone(row.Metadata)
+	return row
+}
+
+func (t *memoryThread) merge(metadata map[string]string) {
+	for k, v := range metadata {
+		if v == "" {
+			delete(t.row.Metadata, k)
+		} else {
+			t.row.Metadata[k] = v
+		}
+	}
+}
+
+// Acquire implements [Store].
+func (m *Memory) Acquire(ctx context.Context, claim Claim) (Grant, error) {
+	if err := ctx.Err(); err != nil {
+		return Grant{}, err
+	}
+	now := time.Now()
+	t := m.lock(claim.Thread)
+	for ; t == nil; t = m.lock(claim.Thread) {
+		if !claim.Create {
+			return Grant{}, ErrNotFound
+		}
+		m.threads.LoadOrStore(claim.Thread, &memoryThread{
+			row: Thread{
+				ID: claim.Thread, Incarnation: claim.Token, Serial: m.serial.Add(1), Graph: claim.Graph,
+				Status: Empty, Metadata: map[string]string{}, Created: now, Updated: now,
+			},
+			requests: map[string]bool{},
+			owner:    claim.Token,
+			expires:  now.Add(claim.TTL),
+		})
+	}
+	defer t.mu.Unlock()
+	if t.owner != claim.Token && now.Before(t.expires) {
+		return Grant{}, ErrBusy
+	}
+	t.owner, t.expires = claim.Token, now.Add(claim.TTL)
+	return Grant{Thread: t.view(now), Repeated: t.requests[claim.Request]}, nil
+}
+
+// Renew implements [Store].
+func (m *Memory) Renew(ctx context.Context, lease Lease) error {
+	return m.leased(ctx, lease, func(t *memoryThread) error {
+		t.expires = time.Now().Add(lease.TTL)
+		return nil
+	})
+}
+
+// Append implements [Store]. Hooks get a nil transaction.
+func (m *Memory) Append(ctx context.Context, c Commit) error {
+	for _, hook := range c.Hooks {
+		if err := hook(ctx, nil); err != nil {
+			return &HookError{err}
+		}
+	}
+	return m.leased(ctx, c.Lease, func(t *memoryThread) error {
+		if t.row.Revision != c.Revision {
+			return ErrLeaseLost
+		}
+		if c.Reset {
+			t.entries = nil
+		}
+		for _, e := range c.Entries {
+			t.entries = append(t.entries, Entry{e.Seq, bytes.Clone(e.Body)})
+			t.row.Revision = e.Seq
+		}
+		for _, id := range c.Requests {
+			t.requests[id] = true
+		}
+		t.merge(c.Metadata)
+		now := time.Now()
+		t.row.Base, t.row.Status, t.row.WakeAt, t.row.Version, t.row.Updated = c.Base, c.Status, c.WakeAt, c.Version, now
+		t.expires = now.Add(c.TTL)
+		if c.Release {
+			t.owner, t.expires = uuid.Nil, time.Time{}
+		}
+		return nil
+	})
+}
+
+// Delete implements [Store].
+func (m *Memory) Delete(ctx context.Context, lease Lease) error {
+	return m.leased(ctx, lease, func(t *memoryThread) error {
+		t.deleted = true
+		m.threads.Delete(lease.Thread)
+		return nil
+	})
+}
+
+// Read implements [Store].
+func (m *Memory) Read(ctx context.Context, span Span) (Thread, []Entry, error) {
+	if err := ctx.Err(); err != nil {
+		return Thread{}, nil, err
+	}
+	t := m.lock(span.Thread)
+	if t == nil {
+		return Thread{}, nil, ErrNotFound
+	}
+	defer t.mu.Unlock()
+	index := func(seq int64) int {
+		i, _ := slices.BinarySearchFunc(t.entries, seq, func(e Entry, seq int64) int { return cmp.Compare(e.Seq, seq) })
+		return i
+	}
+	from := index(cmp.Or(span.From, t.row.Base))
+	to := index(min(cmp.Or(span.To, t.row.Revision), t.row.Revision) + 1)
+	return t.view(time.Now()), slices.Clone(t.entries[from:max(from, to)]), nil
+}
+
+// List implements [Store]. It visits every thread.
+func (m *Memory) List(ctx context.Context, f Filter) ([]Thread, error) {
+	var rows []Thread
+	now := time.Now()
+	for id := range m.threads.Range {
+		if t := m.lock(id.(string)); t != nil {
+			if f.matches(t, now) {
+				rows = append(rows, t.view(now))
+			}
+			t.mu.Unlock()
+		}
+	}
+	slices.SortFunc(rows, func(a, b Thread) int { return cmp.Compare(b.Serial, a.Serial) })
+	if f.Limit > 0 && len(rows) > f.Limit {
+		rows = rows[:f.Limit]
+	}
+	return rows, ctx.Err()
+}
+
+func (f *Filter) matches(t *memoryThread, now time.Time) bool {
+	row := &t.row
+	for k, v := range f.Metadata {
+		if have, ok := row.Metadata[k]; !ok || have != v {
+			return false
+		}
+	}
+	due := !now.Before(t.expires) && (row.Status == Running || !row.WakeAt.IsZero() && !row.WakeAt.After(now))
+	return (f.Graph == "" || row.Graph == f.Graph) &&
+		(len(f.Status) == 0 || slices.Contains(f.Status, row.Status)) &&
+		(f.UpdatedBefore.IsZero() || row.Updated.Before(f.UpdatedBefore)) &&
+		(f.UpdatedAfter.IsZero() || row.Updated.After(f.UpdatedAfter)) &&
+		(f.Before == 0 || row.Serial < f.Before) &&
+		(!f.Due || due)
+}
+
+// SetMetadata implements [Store].
+func (m *Memory) SetMetadata(ctx context.Context, thread string, metadata map[string]string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	t := m.lock(thread)
+	if t == nil {
+		return ErrNotFound
+	}
+	defer t.mu.Unlock()
+	t.merge(metadata)
+	return nil
+}
+
+// PutTopology implements [Store].
+func (m *Memory) PutTopology(_ context.Context, version string, body []byte) error {
+	m.topologies.LoadOrStore(version, bytes.Clone(body))
+	return nil
+}
+
+// Topology implements [Store].
+func (m *Memory) Topology(_ context.Context, version string) ([]byte, error) {
+	body, ok := m.topologies.Load(version)
+	if !ok {
+		return nil, ErrNotFound
+	}
+	return bytes.Clone(body.([]byte)), nil
+}

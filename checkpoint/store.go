@@ -1,0 +1,203 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// A Store keeps threads: for each one a row and a log of opaque entries.
+// Folding, snapshots, retries and sealing happen above it, so a Store is only
+// these calls, each atomic and safe for concurrent use. Package storetest
+// checks the whole contract in one call.
+//
+// A failure that may pass, such as a dropped connection, wraps
+// [ErrUnavailable]. The call may or may not have taken effect; callers find
+// out and retry.
+type Store interface {
+	// Acquire takes the thread's lease if nobody holds it, its holder let it
+	// expire by the store's clock, or it is already held under the same token.
+	// Otherwise it returns [ErrBusy]. A missing thread is [ErrNotFound] unless
+	// the claim creates it. A lease need not survive a crash of the store
+	// until something is appended under it.
+	Acquire(ctx context.Context, claim Claim) (Grant, error)
+
+	// Renew extends a lease by its TTL from now, even one that has expired,
+	// as long as nobody else took it. Otherwise it returns [ErrLeaseLost].
+	Renew(ctx context.Context, lease Lease) error
+
+	// Append applies a commit durably and renews its lease as Renew does. If
+	// the lease is not held or the thread is at another revision, it changes
+	// nothing and returns [ErrLeaseLost]. It does not keep the commit's slices.
+	Append(ctx context.Context, commit Commit) error
+
+	// Delete removes the leased thread and everything stored for it, or
+	// returns [ErrLeaseLost].
+	Delete(ctx context.Context, lease Lease) error
+
+	// Read returns a thread's row and entries, oldest first, as of one
+	// moment, or [ErrNotFound]. It takes no lease and writes nothing. The
+	// caller must not change the bodies.
+	Read(ctx context.Context, span Span) (Thread, []Entry, error)
+
+	// List returns the threads that match, most recently created first.
+	List(ctx context.Context, filter Filter) ([]Thread, error)
+
+	// SetMetadata merges metadata into a thread's, or returns [ErrNotFound].
+	// An empty value removes its key. It needs no lease and leaves the
+	// revision alone.
+	SetMetadata(ctx context.Context, thread string, metadata map[string]string) error
+
+	// PutTopology stores a graph's encoded [Topology] under its version,
+	// unless that version is already there.
+	PutTopology(ctx context.Context, version string, body []byte) error
+
+	// Topology returns what PutTopology stored, or [ErrNotFound].
+	Topology(ctx context.Context, version string) ([]byte, error)
+}
+
+var (
+	// ErrNotFound means that there is no such thread, checkpoint or topology.
+	ErrNotFound = errors.New("not found")
+	// ErrBusy means that another caller holds the thread's lease.
+	ErrBusy = errors.New("the thread is busy: another caller is running it")
+	// ErrLeaseLost means that the thread was taken over or deleted, so this
+	// caller may no longer write to it.
+	ErrLeaseLost = errors.New("the thread's lease was lost")
+	// ErrUnavailable marks a store's failure that a retry may get past.
+	ErrUnavailable = errors.New("the store is unavailable")
+)
+
+// Status says where a thread stands.
+type Status string
+
+// The statuses of a thread.
+const (
+	Empty       Status = "empty"       // it has no checkpoint yet
+	Running     Status = "running"     // a run is under way, or its owner died or was drained
+	Interrupted Status = "interrupted" // it waits for an answer
+	Sleeping    Status = "sleeping"    // it waits only for a time
+	Paused      Status = "paused"      // it stands at a breakpoint, or an update left tasks planned
+	Failed      Status = "failed"      // its last run ended in an error or was cancelled
+	Done        Status = "done"        // nothing is planned
+)
+
+// A Thread is a thread's row. Nothing in it is encrypted.
+type Thread struct {
+	ID string `json:"id"`
+	// Incarnation tells this thread from an earlier one with the same ID. It
+	// is the token of the lease that created it.
+	Incarnation uuid.UUID `json:"incarnation"`
+	// Serial grows with each thread that the store creates.
+	Serial int64 `json:"serial"`
+	// Graph names the graph that the thread belongs to, and Version the
+	// [Topology] that last wrote to it.
+	Graph   string `json:"graph"`
+	Version string `json:"version,omitzero"`
+	// Revision is the Seq of the last entry, and Base that of the first one
+	// needed to load the head. Both are 0 in an empty thread.
+	Revision int64  `json:"revision"`
+	Base     int64  `json:"base"`
+	Status   Status `json:"status"`
+	// WakeAt is the earliest deadline or end of a sleep, if there is one.
+	WakeAt time.Time `json:"wake_at,omitzero"`
+	// Leased reports whether an unexpired lease is held.
+	Leased   bool              `json:"leased,omitzero"`
+	Metadata map[string]string `json:"metadata,omitempty"`
+	// Created and Updated are by the store's clock. Append moves Updated.
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+}
+
+// An Entry is one encoded [Record] and its place in the log.
+type Entry struct {
+	Seq  int64
+	Body []byte
+}
+
+// A Lease is the right to write to a thread.
+type Lease struct {
+	Thread string
+	// Token is the fence: random, and new for each acquisition.
+	Token uuid.UUID
+	TTL   time.Duration
+}
+
+// A Claim asks for a lease.
+type Claim struct {
+	Lease
+	// Create makes a missing thread, [Empty] and belonging to Graph.
+	Create bool
+	Graph  string
+	// Request, if set, is looked up among the thread's [Commit.Requests].
+	Request string
+}
+
+// A Grant is the thread as it stood when its lease was taken. A store need not
+// fill in Serial, Leased, Metadata, Created or Updated.
+type Grant struct {
+	Thread
+	// Repeated reports that the claim's Request was committed before.
+	Repeated bool
+}
+
+// A Commit is one atomic change to a leased thread.
+type Commit struct {
+	Lease
+	// Revision is the revision that the thread must be at.
+	Revision int64
+	// Entries have rising Seqs, not always consecutive; the last becomes the
+	// revision. They are above Revision unless Reset is set. There may be none.
+	Entries []Entry
+	// Reset removes all of the thread's entries before adding Entries.
+	Reset bool
+
+	// These replace the row's fields of the same names.
+	Base    int64
+	Status  Status
+	WakeAt  time.Time
+	Version string
+
+	// Metadata is merged as by [Store.SetMetadata].
+	Metadata map[string]string
+	// Requests are remembered until the thread is deleted. Repeats are ignored.
+	Requests []string
+	// Hooks run in order in the commit's transaction, before the lease is
+	// checked. If one fails, nothing is stored and Append returns its error in
+	// a [HookError].
+	Hooks []Hook
+	// Release gives the lease up.
+	Release bool
+}
+
+// A Span selects the entries of a thread with From <= Seq <= To.
+type Span struct {
+	Thread string
+	// From 0 stands for the thread's Base, and To 0 for its Revision. So the
+	// zero span is what loads the head.
+	From, To int64
+}
+
+// RowOnly is the span that selects no entry.
+func RowOnly(thread string) Span { return Span{Thread: thread, From: 2, To: 1} }
+
+// A Filter selects threads. Every field that is set must match.
+type Filter struct {
+	Graph string
+	// Status matches any of those listed.
+	Status []Status
+	// Metadata matches threads that have all of these pairs.
+	Metadata map[string]string
+	// UpdatedBefore and UpdatedAfter are exclusive.
+	UpdatedBefore, UpdatedAfter time.Time
+	// Due matches threads without an unexpired lease that are [Running] or
+	// whose WakeAt has come, by the store's clock.
+	Due bool
+	// Before matches threads with a lower Serial: pass the last of one page
+	// to get the next.
+	Before int64
+	// Limit caps the number returned; 0 means no cap.
+	Limit int
+}
