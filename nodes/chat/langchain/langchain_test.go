@@ -1,0 +1,164 @@
+package langchain_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tmc/langchaingo/llms"
+	"github.com/tmc/langchaingo/llms/anthropic"
+	"github.com/tmc/langchaingo/llms/fake"
+	"github.com/tmc/langchaingo/llms/ollama"
+	"github.com/tmc/langchaingo/llms/openai"
+	"github.com/tmc/langchaingo/tools"
+
+	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/chat/chattest"
+	"github.com/superstep-go/superstep/nodes/chat/langchain"
+)
+
+var calculator = langchain.Tool(tools.Calculator{})
+
+func ask(stream func(chat.Delta), tools ...chat.Tool) chat.Request {
+	return chat.Request{System: "Be brief.", Messages: []chat.Message{chat.User("hello")}, Tools: tools, Stream: stream}
+}
+
+// openAIClient returns langchaingo's OpenAI client, served by model.
+func openAIClient(t *testing.T, model chat.Model) llms.Model {
+	t.Helper()
+	llm, err := openai.New(openai.WithBaseURL(chattest.NewServer(t, model).URL), openai.WithToken("k"), openai.WithModel("gpt-4o"))
+	require.NoError(t, err)
+	return llm
+}
+
+func TestParallelToolCallsMakeTheRoundTrip(t *testing.T) {
+	first := chattest.Say("Working.").Call("calculator", `{"input":"6*7"}`).Call("calculator", `{"input":"1+1"}`)
+	first.Reply.Usage = chat.Usage{Input: 10, Output: 4, Cached: 2}
+	script := chattest.Script(first, chattest.Say("42 and 2"))
+	model := langchain.StreamingModel("gpt", openAIClient(t, script))
+	var streamed string
+	req := ask(func(d chat.Delta) { streamed += d.Text }, calculator)
+
+	reply, err := chat.Generate(t.Context(), model, req)
+	require.NoError(t, err)
+	assert.Equal(t, "Working.", streamed, "tool JSON stays out of the text")
+	assert.Equal(t, first.Reply.Usage, reply.Usage)
+	req.Messages = append(req.Messages, reply)
+	for _, call := range reply.ToolCalls {
+		result, err := calculator.Call(t.Context(), call)
+		require.NoError(t, err)
+		req.Messages = append(req.Messages, result)
+	}
+	_, err = chat.Generate(t.Context(), model, req)
+	require.NoError(t, err)
+
+	got := script.Requests()[1]
+	assert.Equal(t, "Be brief.", got.System)
+	assert.JSONEq(t, string(calculator.Schema), string(got.Tools[0].Schema))
+	require.Len(t, got.Messages, 4)
+	assert.Equal(t, []string{"42", "2"}, []string{got.Messages[2].Text, got.Messages[3].Text})
+}
+
+func TestStreamsText(t *testing.T) {
+	model := langchain.StreamingModel("gpt", openAIClient(t, chattest.Script(chattest.Say("one two"))))
+	var pieces []chat.Delta
+	reply, err := model.Generate(t.Context(), ask(func(d chat.Delta) { pieces = append(pieces, d) }))
+	require.NoError(t, err)
+	assert.Equal(t, "one two", reply.Text)
+	assert.Equal(t, []chat.Delta{{Text: "one "}, {Text: "two"}}, pieces)
+}
+
+func TestAnUnfinishedReplyIsAnError(t *testing.T) {
+	for _, want := range []error{chat.ErrCutOff, chat.ErrTruncated, chat.ErrFiltered} {
+		model := langchain.StreamingModel("gpt", openAIClient(t, chattest.Script(chattest.Say("Pay").Fail(want))))
+		reply, err := model.Generate(t.Context(), ask(func(chat.Delta) {}))
+		require.ErrorIs(t, err, want)
+		assert.Equal(t, "Pay", reply.Text)
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	model := langchain.StreamingModel("gpt", openAIClient(t, chattest.Script(chattest.Say("one two"))))
+	_, err := model.Generate(ctx, ask(func(chat.Delta) { cancel() }))
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestRejectionsAreClassified(t *testing.T) {
+	for status, permanent := range map[int]bool{400: true, 401: true, 429: false, 503: false} {
+		model := langchain.Model("gpt", openAIClient(t, chattest.Script(chattest.Fail(&chat.StatusError{Status: status}))))
+		_, err := model.Generate(t.Context(), ask(nil))
+		var got *chat.StatusError
+		require.ErrorAs(t, err, &got)
+		assert.Equal(t, status, got.Status)
+		assert.Equal(t, permanent, got.Permanent())
+	}
+}
+
+func TestAnthropicBlocksAreOneReplyAndItsThinkingGoesBack(t *testing.T) {
+	const blocks = `[{"type":"thinking","thinking":"hm","signature":"sig"},{"type":"redacted_thinking","data":"xyz"},
+		{"type":"text","text":"Working."},
+		{"type":"tool_use","id":"a","name":"calculator","input":{"input":"1"}},
+		{"type":"tool_use","id":"b","name":"calculator","input":{"input":"2"}}]`
+	bodies := make(chan []byte, 2)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- body
+		fmt.Fprintf(w, `{"type":"message","role":"assistant","stop_reason":"tool_use","content":%s,
+			"usage":{"input_tokens":10,"output_tokens":5,"cache_read_input_tokens":90}}`, blocks)
+	}))
+	defer server.Close()
+	llm, err := anthropic.New(anthropic.WithBaseURL(server.URL), anthropic.WithToken("k"))
+	require.NoError(t, err)
+	model, req := langchain.Model("claude", llm), ask(nil, calculator)
+
+	reply, err := chat.Generate(t.Context(), model, req)
+	require.NoError(t, err)
+	assert.Equal(t, "Working.", reply.Text)
+	assert.Equal(t, "hm", reply.Reasoning)
+	assert.Len(t, reply.ToolCalls, 2)
+	assert.Equal(t, chat.Usage{Input: 100, Output: 5, Cached: 90}, reply.Usage)
+
+	req.Messages = append(req.Messages, reply)
+	_, err = chat.Generate(t.Context(), model, req)
+	require.NoError(t, err)
+	<-bodies
+	var second struct {
+		Messages []struct {
+			Content jsontext.Value `json:"content"`
+		} `json:"messages"`
+	}
+	require.NoError(t, json.Unmarshal(<-bodies, &second))
+	assert.JSONEq(t, blocks, string(second.Messages[1].Content))
+}
+
+func TestAClientThatDropsToolsIsRefused(t *testing.T) {
+	llm, err := ollama.New(ollama.WithServerURL(chattest.NewServer(t, chattest.Script()).URL))
+	require.NoError(t, err)
+	_, err = langchain.Model("llama", llm).Generate(t.Context(), ask(nil, calculator))
+	require.ErrorContains(t, err, "drops tools")
+}
+
+func TestTheSchemaOfStructuredOutputReachesTheModel(t *testing.T) {
+	script := chattest.Script(chattest.Say(`{"City":"Oslo"}`))
+	got, _, err := chat.Extract[struct{ City string }](t.Context(), langchain.Model("gpt", openAIClient(t, script)), ask(nil))
+	require.NoError(t, err)
+	assert.Equal(t, "Oslo", got.City)
+	assert.Contains(t, script.Requests()[0].System, `"required":["City"]`)
+}
+
+func ExampleModel() {
+	var llm llms.Model = fake.NewFakeLLM([]string{"Hello from langchaingo."})
+
+	reply, err := chat.Generate(context.Background(), langchain.Model("fake", llm), chat.Request{
+		Messages: []chat.Message{chat.User("Hello?")},
+	})
+	fmt.Println(reply.Text, err)
+	// Output: Hello from langchaingo. <nil>
+}
