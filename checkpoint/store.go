@@ -146,6 +146,8 @@ type Grant struct {
 // A Commit is one atomic change to a leased thread.
 type Commit struct {
 	Lease
+	// Incarnation is the thread's, for stores that bind entries to it.
+	Incarnation uuid.UUID
 	// Revision is the revision that the thread must be at.
 	Revision int64
 	// Entries have rising Seqs, not always consecutive; the last becomes the

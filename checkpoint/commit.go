@@ -1,0 +1,228 @@
+package checkpoint
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// SetStatus says what the next commit records in the thread's row.
+func (s *Session) SetStatus(status Status, wakeAt time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.next.Status, s.next.WakeAt = status, wakeAt
+}
+
+// Flush returns once all that was added before it is stored. Concurrent calls
+// share commits. After a failure the session accepts nothing more.
+func (s *Session) Flush() error {
+	if s.store == nil {
+		return nil
+	}
+	s.mu.Lock()
+	needed := s.log.Thread.Revision
+	s.mu.Unlock()
+
+	s.commitMu.Lock()
+	defer s.commitMu.Unlock()
+	s.mu.Lock()
+	if s.stored.Revision >= needed && s.stored.Status == s.next.Status {
+		s.mu.Unlock()
+		return nil
+	}
+	c, err := s.take()
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if err = s.commit(c); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.fail(err)
+	}
+	return nil
+}
+
+// FlushLater has a Flush happen in the background. Its failure ends the session.
+func (s *Session) FlushLater() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.flushing || s.store == nil {
+		return
+	}
+	s.flushing = true
+	go func() {
+		for more := true; more; {
+			err := s.Flush()
+			s.mu.Lock()
+			more = err == nil && len(s.next.Entries) > 0
+			s.flushing = more
+			s.mu.Unlock()
+		}
+	}()
+}
+
+// CommitWith stores a record in one transaction with hooks. If it returns a
+// [HookError], the record is not in the log and the session goes on.
+func (s *Session) CommitWith(r *Record, hooks []Hook) error {
+	if s.store == nil {
+		return &HookError{errors.New("the graph has no checkpointer")}
+	}
+	s.commitMu.Lock()
+	defer s.commitMu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	// What came before is stored first, as it must not share the hooks' fate.
+	c, err := s.take()
+	if err == nil && len(c.Entries) > 0 {
+		err = s.commit(c)
+	}
+	if err != nil {
+		return s.fail(err)
+	}
+	entry, err := s.encode(r)
+	if err != nil {
+		return err
+	}
+	c, _ = s.take()
+	c.Entries, c.Hooks = []Entry{entry}, hooks
+	err = s.commit(c)
+	if _, refused := errors.AsType[*HookError](err); refused && !errors.Is(err, ErrUnavailable) {
+		s.encoder.reset()
+		return err
+	} else if err != nil {
+		return s.fail(err)
+	}
+	return s.accept(r, entry)
+}
+
+// Close commits what is left and gives up the lease, in one call to the store.
+func (s *Session) Close() error { return s.end(true) }
+
+// Abandon gives up the lease and drops whatever has not been committed.
+func (s *Session) Abandon() error { return s.end(false) }
+
+func (s *Session) end(keep bool) error {
+	s.commitMu.Lock()
+	defer s.commitMu.Unlock()
+	defer s.stop(errClosed)
+	s.mu.Lock()
+	c, failure := s.take()
+	s.err = errClosed
+	s.mu.Unlock()
+
+	if keep && failure == nil && (len(c.Entries) > 0 || s.stored.Revision > 0) {
+		c.Release = true
+		if failure = s.commit(c); failure == nil {
+			s.log.Thread = s.stored
+			s.log.trim()
+			return nil
+		}
+		failure = fmt.Errorf("saving a checkpoint: %w", failure)
+	}
+	if errors.Is(failure, ErrLeaseLost) || errors.Is(failure, ErrUnavailable) || errors.Is(failure, errClosed) {
+		return failure
+	}
+	if err := s.release(); failure == nil {
+		return err
+	}
+	return failure
+}
+
+// release leaves the thread as it is stored, or removes it if this session made
+// it and put nothing in it.
+func (s *Session) release() error {
+	if s.created && s.stored.Revision == 0 {
+		return s.remove()
+	}
+	c := s.unchanged()
+	c.Release = true
+	return s.commit(c)
+}
+
+func (s *Session) unchanged() Commit {
+	return Commit{Base: s.stored.Base, Status: s.stored.Status, WakeAt: s.stored.WakeAt, Version: s.stored.Version}
+}
+
+func (s *Session) remove() error {
+	doubtful := false
+	return s.explain(retry(s.io, func() error {
+		err := s.store.Delete(s.io, s.lease)
+		if doubtful && errors.Is(err, ErrLeaseLost) {
+			if _, _, gone := s.store.Read(s.io, RowOnly(s.lease.Thread)); errors.Is(gone, ErrNotFound) {
+				return nil
+			}
+		}
+		doubtful = true
+		return err
+	}))
+}
+
+// take hands over what has yet to be committed. The caller holds mu.
+func (s *Session) take() (Commit, error) {
+	c := s.next
+	c.Base = s.log.Thread.Base
+	s.next.Entries, s.next.Requests, s.next.Metadata = nil, nil, nil
+	return c, s.err
+}
+
+// fail ends the session. The caller holds mu.
+func (s *Session) fail(err error) error {
+	if s.err == nil {
+		s.err = fmt.Errorf("saving a checkpoint: %w", err)
+		s.stopWork(s.err)
+	}
+	return s.err
+}
+
+// commit stores c exactly once. The caller holds commitMu.
+func (s *Session) commit(c Commit) error {
+	c.Lease, c.Incarnation, c.Revision = s.lease, s.stored.Incarnation, s.stored.Revision
+	sent := s.now()
+	err := s.store.Append(s.io, c)
+	if errors.Is(err, ErrUnavailable) {
+		err = retry(s.io, func() error { return s.recommit(c) })
+	}
+	if err != nil {
+		return s.explain(err)
+	}
+	s.confirm(sent)
+	s.stored.Base, s.stored.Status, s.stored.WakeAt, s.stored.Version = c.Base, c.Status, c.WakeAt, c.Version
+	if n := len(c.Entries); n > 0 {
+		s.stored.Revision = c.Entries[n-1].Seq
+	}
+	return nil
+}
+
+// recommit tries again a commit that may have landed with its reply lost, or
+// may be landing right now. The fence lets at most one try through; a record's
+// bytes, which include its time, tell whose it was.
+func (s *Session) recommit(c Commit) error {
+	if len(c.Entries) == 0 {
+		if err := s.store.Append(s.io, c); !c.Release || !errors.Is(err, ErrLeaseLost) {
+			return err
+		}
+		return nil
+	}
+	last := c.Entries[len(c.Entries)-1]
+	landed := func() (bool, error) {
+		_, found, err := s.store.Read(s.io, Span{c.Thread, last.Seq, last.Seq})
+		if errors.Is(err, ErrNotFound) {
+			err = ErrLeaseLost
+		}
+		return len(found) == 1 && bytes.Equal(found[0].Body, last.Body), err
+	}
+	if ok, err := landed(); ok || err != nil {
+		return err
+	}
+	refusal := s.store.Append(s.io, c)
+	if refusal == nil {
+		return nil
+	}
+	if ok, err := landed(); ok || err != nil {
+		return err
+	}
+	return refusal
+}

@@ -1,0 +1,120 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+)
+
+// A Key seals records.
+type Key struct {
+	// ID is stored with each record, to find the key again.
+	ID string
+	// Secret is 32 random bytes.
+	Secret []byte
+}
+
+// ErrEncrypted means that a thread is sealed and its key was not given.
+var ErrEncrypted = errors.New("the thread is encrypted, and its key was not given")
+
+// sealedMark opens a sealed body. No JSON text begins with it. The length of
+// the key's ID follows, then the ID, then the nonce and ciphertext.
+const sealedMark = 0x01
+
+// Encrypt returns a store that seals every record with AES-256-GCM before it
+// reaches store. A record opens only in its own place in its own thread, and one
+// that is not sealed is refused. Thread ids, request ids, statuses, times,
+// metadata and topologies stay readable.
+//
+// New records are sealed with current; retired keys only open. To rotate, add a
+// new current key, [Reseal] each thread, and drop the old one.
+func Encrypt(store Store, current Key, retired ...Key) (Store, error) {
+	s := &sealedStore{Store: store, current: current.ID, secrets: map[string][]byte{}}
+	for _, k := range append([]Key{current}, retired...) {
+		if err := CheckID("key id", k.ID); err != nil {
+			return nil, err
+		}
+		if len(k.Secret) != 32 {
+			return nil, fmt.Errorf("key %q has %d bytes; it needs 32", k.ID, len(k.Secret))
+		}
+		if s.secrets[k.ID] != nil {
+			return nil, fmt.Errorf("two keys have the id %q", k.ID)
+		}
+		s.secrets[k.ID] = bytes.Clone(k.Secret)
+	}
+	return s, nil
+}
+
+type sealedStore struct {
+	Store
+	current string
+	secrets map[string][]byte
+}
+
+// cipherFor derives a key for one life of one thread. That binds records to it,
+// and keeps any one key far from the limit of random nonces.
+func (s *sealedStore) cipherFor(keyID, thread string, incarnation uuid.UUID) (cipher.AEAD, error) {
+	secret := s.secrets[keyID]
+	if secret == nil {
+		return nil, fmt.Errorf("%w: it needs key %q", ErrEncrypted, keyID)
+	}
+	key, err := hkdf.Expand(sha256.New, secret, string(incarnation[:])+keyID+"\x00"+thread, 32)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+func place(seq int64) []byte { return binary.AppendVarint(nil, seq) }
+
+func (s *sealedStore) Append(ctx context.Context, c Commit) error {
+	aead, err := s.cipherFor(s.current, c.Thread, c.Incarnation)
+	if err != nil {
+		return err
+	}
+	sealed := make([]Entry, len(c.Entries))
+	for i, e := range c.Entries {
+		body := make([]byte, 0, 2+len(s.current)+len(e.Body)+aead.Overhead())
+		body = append(append(body, sealedMark, byte(len(s.current))), s.current...) //nolint:gosec // at most MaxIDLength
+		sealed[i] = Entry{e.Seq, aead.Seal(body, nil, e.Body, place(e.Seq))}
+	}
+	c.Entries = sealed
+	return s.Store.Append(ctx, c)
+}
+
+func (s *sealedStore) Read(ctx context.Context, span Span) (Thread, []Entry, error) {
+	row, entries, err := s.Store.Read(ctx, span)
+	if err != nil {
+		return Thread{}, nil, err
+	}
+	var keyID string
+	var aead cipher.AEAD
+	for i, e := range entries {
+		if len(e.Body) < 2 || e.Body[0] != sealedMark || len(e.Body) < 2+int(e.Body[1]) {
+			return Thread{}, nil, fmt.Errorf("record %d is not encrypted, so it is refused", e.Seq)
+		}
+		end := 2 + int(e.Body[1])
+		if id := e.Body[2:end]; aead == nil || string(id) != keyID {
+			keyID = string(id)
+			if aead, err = s.cipherFor(keyID, span.Thread, row.Incarnation); err != nil {
+				return Thread{}, nil, err
+			}
+		}
+		if entries[i].Body, err = aead.Open(nil, nil, e.Body[end:], place(e.Seq)); err != nil {
+			return Thread{}, nil, fmt.Errorf("record %d does not open with key %q: the key is wrong, or the record was changed or moved", e.Seq, keyID)
+		}
+	}
+	return row, entries, nil
+}

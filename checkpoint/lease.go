@@ -1,0 +1,121 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// DefaultLeaseTTL is how long a thread stays closed to others after its owner
+// was last heard from.
+const DefaultLeaseTTL = 8 * time.Second
+
+// A keeper takes a lease and renews it until it is stopped or the lease is lost.
+type keeper struct {
+	store Store
+	lease Lease
+
+	// work is the caller's context and io one that outlives its cancellation,
+	// so that finished work can still be stored. Losing the lease ends both.
+	work, io         context.Context
+	stopWork, stopIO context.CancelCauseFunc
+
+	began     time.Time
+	confirmed atomic.Int64 // when the last call that renewed the lease set out, since began
+	held      atomic.Bool
+
+	mu    sync.Mutex
+	timer *time.Timer
+}
+
+// acquire takes the lease, waiting for its holder if wait is set.
+func (k *keeper) acquire(ctx context.Context, claim Claim, wait bool) (grant Grant, err error) {
+	if ctx.Err() != nil {
+		return Grant{}, context.Cause(ctx)
+	}
+	k.lease, k.began = claim.Lease, time.Now()
+	k.work, k.stopWork = context.WithCancelCause(ctx)
+	k.io, k.stopIO = context.WithCancelCause(context.WithoutCancel(ctx))
+	k.mu.Lock()
+	k.timer = time.AfterFunc(claim.TTL/4, k.beat)
+	k.mu.Unlock()
+	for delay := 2 * time.Millisecond; ; {
+		k.confirm(k.now())
+		err = retry(k.work, func() error {
+			grant, err = k.store.Acquire(k.io, claim)
+			return err
+		})
+		if !wait || !errors.Is(err, ErrBusy) {
+			break
+		}
+		if cause := backOff(ctx, &delay); cause != nil {
+			err = fmt.Errorf("%w; gave up waiting: %w", err, cause)
+			break
+		}
+	}
+	if err != nil {
+		err = k.explain(err)
+		k.stop(err)
+		return Grant{}, err
+	}
+	k.held.Store(true)
+	return grant, nil
+}
+
+func (k *keeper) now() time.Duration         { return time.Since(k.began) }
+func (k *keeper) confirm(sent time.Duration) { k.confirmed.Store(int64(sent)) }
+
+// left is how long the lease is sure to last.
+func (k *keeper) left() time.Duration {
+	return time.Duration(k.confirmed.Load()) + k.lease.TTL - k.now()
+}
+
+// beat renews the lease unless a commit has just done so. A store that stays
+// silent until the lease could have passed to another counts as losing it.
+func (k *keeper) beat() {
+	period := k.lease.TTL / 4
+	err := errors.New("it did not answer")
+	if k.held.Load() && k.left() < k.lease.TTL-period/2 {
+		ctx, cancel := context.WithTimeout(k.io, max(k.left(), period))
+		sent := k.now()
+		err = retry(ctx, func() error { return k.store.Renew(ctx, k.lease) })
+		cancel()
+		if err == nil {
+			k.confirm(sent)
+		}
+	}
+	switch {
+	case errors.Is(err, ErrLeaseLost):
+		// A commit in flight may be what released it, so let that one finish.
+		k.stopWork(err)
+	case err != nil && k.left() <= 0:
+		if err = fmt.Errorf("%w for %v: %w", ErrUnavailable, k.lease.TTL, err); k.held.Load() {
+			err = fmt.Errorf("%w: %w", ErrLeaseLost, err)
+		}
+		k.stop(err)
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.io.Err() == nil {
+		k.timer.Reset(period)
+	}
+}
+
+// explain prefers the reason that a store call was cut short to its error.
+func (k *keeper) explain(err error) error {
+	if err != nil && k.io.Err() != nil {
+		return context.Cause(k.io)
+	}
+	return err
+}
+
+func (k *keeper) stop(cause error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.timer.Stop()
+	k.stopWork(cause)
+	k.stopIO(cause)
+}

@@ -1,0 +1,178 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Log is what a stretch of a thread's records adds up to.
+type Log struct {
+	// Thread is the row as of the last record.
+	Thread Thread
+	// Head is the checkpoint that the thread stands at, or nil if it is empty.
+	Head *Checkpoint
+	// Checkpoints are the top-level ones in the stretch, oldest first.
+	Checkpoints []*Checkpoint
+	// Request is the id, if it had one, of the last call that gave the thread
+	// input, an answer, an update or a rewind.
+	Request string
+
+	byID  map[int64]*Checkpoint
+	first int64 // Seq of the first record
+	size  int   // bytes that loading the head reads
+	quiet int   // size up to which no snapshot can be worth it
+}
+
+// A Checkpoint is the state between two steps, and the tasks planned there.
+type Checkpoint struct {
+	Plan
+	ID int64
+	// ParentID is 0 in the first checkpoint of a thread or of a subgraph.
+	ParentID int64
+	// Parent is nil if it lies outside the stretch that was read.
+	Parent *Checkpoint
+	Time   time.Time
+	Schema int
+	// Ran is the progress of the parent's tasks when this checkpoint was made.
+	Ran []TaskLog
+	// Progress holds what has become of Tasks, by index. It is nil until
+	// something has.
+	Progress []TaskLog
+	// Epoch is the record that began the present try at this step: the
+	// checkpoint itself, or the latest rewind to it.
+	Epoch int64
+
+	snapshot []Op
+	caller   *TaskLog // the task whose subgraph this belongs to
+	origin   *Checkpoint
+	call     string
+	base     int64 // where to read from to fold this checkpoint
+	prior    int64 // and to see the step that made it
+}
+
+// Find returns the checkpoint, of the thread or of a subgraph, that has this
+// ID, or nil if it is not in the stretch.
+func (l *Log) Find(id int64) *Checkpoint { return l.byID[id] }
+
+// Size is the number of bytes that loading the head reads.
+func (l *Log) Size() int { return l.size }
+
+// Fold replays records, which must be consecutive and begin at a [Thread.Base].
+func Fold(thread Thread, records []*Record) (*Log, error) {
+	l := &Log{Thread: thread, byID: map[int64]*Checkpoint{}}
+	for _, r := range records {
+		if err := l.apply(r); err != nil {
+			return nil, damaged(r.Seq, err)
+		}
+	}
+	return l, nil
+}
+
+func (l *Log) apply(r *Record) error {
+	if r.Format != Format {
+		return fmt.Errorf("it is in format %d", r.Format)
+	}
+	if l.first == 0 {
+		l.first = r.Seq
+	}
+	for ops := range r.ops {
+		for i := range ops {
+			ops[i].Schema = r.Schema
+		}
+	}
+	if r.Request != "" || r.Rewind || r.Answer != nil || r.Base != 0 && r.Plan != nil && r.Plan.Source != FromLoop {
+		l.Request = r.Request
+	}
+	at := l.byID[r.At]
+	if r.Rewind {
+		l.rewind(r, at)
+		return nil
+	}
+	var task *TaskLog
+	if at != nil && (r.Answer != nil || r.Once != nil || r.Result != nil || r.Plan != nil && r.Plan.Call != nil) {
+		if r.Task < 0 || r.Task >= len(at.Tasks) {
+			return fmt.Errorf("checkpoint %d has no task %d", r.At, r.Task)
+		}
+		task = at.task(r.Task)
+		if err := task.apply(r); err != nil {
+			return err
+		}
+	}
+	if r.Plan == nil {
+		return nil
+	}
+	return l.addCheckpoint(r, at, task)
+}
+
+func newCheckpoint(r *Record) *Checkpoint {
+	return &Checkpoint{
+		Plan: *r.Plan, ID: r.Seq, Time: time.UnixMicro(r.Time), Schema: r.Schema, Epoch: r.Seq,
+		snapshot: r.Snapshot, base: r.Base, prior: r.Base,
+	}
+}
+
+func (l *Log) rewind(r *Record, to *Checkpoint) {
+	if to == nil && r.Plan != nil {
+		to = newCheckpoint(r)
+		to.ID = r.At
+		l.byID[to.ID] = to
+	}
+	if l.Head = to; to != nil {
+		to.Progress, to.Epoch = nil, r.Seq
+	}
+}
+
+func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
+	if at == nil && r.Base == 0 {
+		return nil // a subgraph of a step outside the stretch
+	}
+	c := newCheckpoint(r)
+	l.byID[c.ID] = c
+	if c.Call != nil {
+		if task == nil || r.Base != 0 {
+			return errors.New("a subgraph starts outside any task")
+		}
+		c.caller, c.call, c.origin = task, c.Call.Name, at
+	} else if c.ParentID = r.At; at != nil {
+		c.Parent, c.Ran, c.caller, c.call = at, at.Progress, at.caller, at.call
+	}
+	if (c.caller == nil) != (r.Base != 0) {
+		return errors.New("only a top-level checkpoint has a base")
+	}
+	if c.caller != nil {
+		c.caller.setCall(c)
+		return nil
+	}
+	if c.snapshot != nil {
+		c.base = c.ID
+	}
+	l.Head, l.Checkpoints = c, append(l.Checkpoints, c)
+	return nil
+}
+
+// trim lets go of all but the head and the progress of its step.
+func (l *Log) trim() {
+	h := l.Head
+	if h == nil {
+		return
+	}
+	h.Parent, h.Ran, h.Input, h.Set, h.snapshot = nil, nil, nil, nil, nil
+	clear(l.Checkpoints)
+	l.Checkpoints = l.Checkpoints[:0]
+	if len(l.byID) > 8 {
+		kept := map[int64]*Checkpoint{h.ID: h}
+		for id, c := range l.byID {
+			if id > h.Epoch {
+				kept[id] = c
+			}
+		}
+		l.byID = kept
+		return
+	}
+	for id := range l.byID {
+		if id != h.ID && id <= h.Epoch {
+			delete(l.byID, id)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// ErrExists means that there already is a thread with that id.
+var ErrExists = errors.New("the thread already exists")
+
+// Create makes an [Empty] thread that belongs to the named graph.
+func Create(ctx context.Context, store Store, graph, thread string, metadata map[string]string) error {
+	if err := CheckID("graph name", graph); err != nil {
+		return err
+	}
+	return create(ctx, store, Thread{ID: thread, Graph: graph, Status: Empty, Metadata: metadata}, nil)
+}
+
+// Delete removes a thread and all that is stored for it. It returns [ErrBusy]
+// while the thread is running.
+func Delete(ctx context.Context, store Store, thread string) error {
+	s, err := lease(ctx, store, thread, SessionOptions{})
+	if err != nil {
+		return err
+	}
+	defer s.stop(errClosed)
+	return s.remove()
+}
+
+// SetMetadata merges metadata into a thread's. An empty value removes its key.
+func SetMetadata(ctx context.Context, store Store, thread string, metadata map[string]string) error {
+	if err := errors.Join(CheckID("thread id", thread), CheckMetadata(metadata)); err != nil {
+		return err
+	}
+	return retry(ctx, func() error { return store.SetMetadata(ctx, thread, metadata) })
+}
+
+// A Dump is a whole thread, with every value in its place.
+type Dump struct {
+	Thread Thread `json:"thread"`
+	// Topology is that of the graph that last wrote to the thread, if any has.
+	Topology *Topology `json:"topology,omitzero"`
+	Records  []*Record `json:"records"`
+}
+
+// Export reads a whole thread.
+func Export(ctx context.Context, store Store, thread string) (*Dump, error) {
+	row, entries, err := read(ctx, store, Span{Thread: thread, From: 1})
+	if err != nil {
+		return nil, err
+	}
+	d := &Dump{Thread: row}
+	if d.Records, err = decodeAll(entries); err != nil {
+		return nil, err
+	}
+	if row.Version != "" {
+		d.Topology, err = LoadTopology(ctx, store, row.Version)
+	}
+	return d, err
+}
+
+// Log folds the whole dump, and so checks it.
+func (d *Dump) Log() (*Log, error) {
+	for i, r := range d.Records {
+		if r == nil || r.Seq < 1 || r.Seq != d.Records[0].Seq+int64(i) || len(r.Refs) > 0 {
+			return nil, fmt.Errorf("the record at position %d is out of place", i+1)
+		}
+	}
+	l, err := Fold(d.Thread, d.Records)
+	if err != nil {
+		return nil, err
+	}
+	last := int64(0)
+	if n := len(d.Records); n > 0 {
+		last = d.Records[n-1].Seq
+	}
+	if last != d.Thread.Revision || last != 0 && l.Head == nil {
+		return nil, fmt.Errorf("records are missing: the thread is at revision %d, and they end at %d", d.Thread.Revision, last)
+	}
+	for _, c := range l.Checkpoints {
+		if c.Parent == nil && c.ParentID != 0 && c.snapshot == nil || c.prior < l.first || c.prior > c.ID {
+			return nil, damaged(c.ID, errors.New("what it builds on is missing"))
+		}
+	}
+	return l, nil
+}
+
+// Import stores a dump as a new thread with the given id, whole or not at all.
+// Side effects that have not yet happened get new idempotency keys there.
+func Import(ctx context.Context, store Store, thread string, d *Dump) error {
+	l, err := d.Log()
+	if err != nil {
+		return err
+	}
+	row := d.Thread
+	if !slices.Contains([]Status{Empty, Running, Interrupted, Sleeping, Paused, Failed, Done}, row.Status) {
+		return fmt.Errorf("%q is not a thread's status", row.Status)
+	}
+	if err := CheckID("graph name", row.Graph); err != nil {
+		return err
+	}
+	row.ID, row.Version, row.Base = thread, "", 0
+	if l.Head != nil {
+		if _, err := l.Head.Values(); err != nil {
+			return err
+		}
+		row.Base = l.Head.base
+	}
+	if d.Topology != nil {
+		if row.Version, err = SaveTopology(ctx, store, d.Topology); err != nil {
+			return err
+		}
+	}
+	return create(ctx, store, row, d.Records)
+}
+
+// Copy makes a new thread with the whole history of another.
+func Copy(ctx context.Context, store Store, from, to string) error {
+	d, err := Export(ctx, store, from)
+	if err != nil {
+		return err
+	}
+	return Import(ctx, store, to, d)
+}
+
+func create(ctx context.Context, store Store, row Thread, records []*Record) error {
+	s, err := lease(ctx, store, row.ID, SessionOptions{Create: true, Graph: row.Graph, Metadata: row.Metadata})
+	if errors.Is(err, ErrBusy) {
+		return ErrExists
+	} else if err != nil {
+		return err
+	}
+	if !s.created {
+		return errors.Join(ErrExists, s.Abandon())
+	}
+	return s.replace(Commit{
+		Base: row.Base, Status: row.Status, WakeAt: row.WakeAt, Version: row.Version, Metadata: row.Metadata,
+	}, records)
+}
+
+// replace makes records the whole of the thread's log, and ends the session.
+func (s *Session) replace(c Commit, records []*Record) error {
+	c.Reset, c.Release = true, true
+	for _, r := range records {
+		entry, err := s.encoder.encode(r)
+		if err == nil && r.Request != "" {
+			err = CheckID("request id", r.Request)
+			c.Requests = append(c.Requests, r.Request)
+		}
+		if err != nil {
+			return errors.Join(err, s.Abandon())
+		}
+		c.Entries = append(c.Entries, entry)
+	}
+	if err := s.commit(c); err != nil {
+		return errors.Join(err, s.Abandon())
+	}
+	s.stop(errClosed)
+	return nil
+}

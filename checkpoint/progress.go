@@ -1,0 +1,164 @@
+package checkpoint
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A TaskLog is all that is stored about one task.
+type TaskLog struct {
+	// Runs lists how each run of the task ended, oldest first.
+	Runs []Run
+	// Asked lists its questions, oldest first.
+	Asked []*Exchange
+	// Once holds the results of its side effects, by name.
+	Once map[string]jsontext.Value
+	// Calls holds the head of each of its subgraphs, by name.
+	Calls map[string]*Checkpoint
+
+	slots    map[string]*Exchange // the latest question in each
+	ids      map[string]*Exchange
+	answered bool     // since its last run, here or in a subgraph
+	caller   *TaskLog // the task whose subgraph this one belongs to
+}
+
+// A Run is a [Result] and when it came about.
+type Run struct {
+	*Result
+	End time.Time
+}
+
+// An Exchange is a question and, once it has one, its answer.
+type Exchange struct {
+	Question
+	Answer *Answer
+}
+
+// TaskLog returns what is stored about task i. It is never nil.
+func (c *Checkpoint) TaskLog(i int) *TaskLog {
+	if c.Progress == nil {
+		return &noProgress
+	}
+	return &c.Progress[i]
+}
+
+var noProgress TaskLog
+
+func (c *Checkpoint) task(i int) *TaskLog {
+	if c.Progress == nil {
+		c.Progress = make([]TaskLog, len(c.Tasks))
+	}
+	t := &c.Progress[i]
+	t.caller = c.caller
+	return t
+}
+
+// Finished returns the task's result if it is done, and otherwise nil.
+func (t *TaskLog) Finished() *Result {
+	if t.status() != Done {
+		return nil
+	}
+	return t.Runs[len(t.Runs)-1].Result
+}
+
+// Waiting reports whether running the task would only bring it back to
+// questions that nobody has answered.
+func (t *TaskLog) Waiting() bool { return t.status() == Interrupted && !t.answered }
+
+func (t *TaskLog) status() Status {
+	if len(t.Runs) == 0 {
+		return Empty
+	}
+	return t.Runs[len(t.Runs)-1].Status
+}
+
+// Slot returns the latest exchange in a slot, or nil.
+func (t *TaskLog) Slot(slot string) *Exchange { return t.slots[slot] }
+
+func (t *TaskLog) apply(r *Record) error {
+	if r.Answer != nil {
+		x := t.ids[r.Answer.ID]
+		if x == nil {
+			return fmt.Errorf("it answers %q, which was never asked", r.Answer.ID)
+		}
+		x.Answer = r.Answer
+		for up := t; up != nil; up = up.caller {
+			up.answered = true
+		}
+	}
+	if r.Once != nil {
+		put(&t.Once, r.Once.Name, r.Once.Value)
+	}
+	if r.Result != nil {
+		t.Runs, t.answered = append(t.Runs, Run{r.Result, time.UnixMicro(r.Time)}), false
+		for _, q := range r.Result.Questions {
+			if t.ids[q.ID] == nil {
+				x := &Exchange{Question: q}
+				t.Asked = append(t.Asked, x)
+				put(&t.slots, q.Slot, x)
+				put(&t.ids, q.ID, x)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *TaskLog) setCall(head *Checkpoint) { put(&t.Calls, head.call, head) }
+
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
+}
+
+// A Pending is a question that waits for its answer, and where it was asked.
+type Pending struct {
+	Question
+	// Path names the nodes that lead down to the subgraph that asked, and Node
+	// the one that did.
+	Path []string
+	Node string
+	// At and Task address the record that answers it.
+	At   int64
+	Task int
+}
+
+// Pending lists the open questions of the checkpoint's step in task order,
+// those inside subgraphs included.
+func (c *Checkpoint) Pending() []Pending { return c.pending(nil, nil) }
+
+func (c *Checkpoint) pending(list []Pending, path []string) []Pending {
+	for i := range c.Progress {
+		t := &c.Progress[i]
+		if t.status() == Done {
+			continue
+		}
+		node := c.Tasks[i].Node
+		if len(t.Runs) > 0 {
+			for _, q := range t.Runs[len(t.Runs)-1].Questions {
+				if t.ids[q.ID].Answer == nil {
+					list = append(list, Pending{q, path, node, c.ID, i})
+				}
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(t.Calls)) {
+			list = t.Calls[name].pending(list, append(slices.Clip(path), node))
+		}
+	}
+	return list
+}
+
+// Start returns the first checkpoint of the subgraph that c belongs to, which
+// holds its [Call]. For a top-level checkpoint it returns the oldest ancestor
+// that was read.
+func (c *Checkpoint) Start() *Checkpoint {
+	for c.Parent != nil {
+		c = c.Parent
+	}
+	return c
+}

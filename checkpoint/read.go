@@ -1,0 +1,155 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// Stat returns a thread's row.
+func Stat(ctx context.Context, store Store, thread string) (Thread, error) {
+	row, _, err := read(ctx, store, RowOnly(thread))
+	return row, err
+}
+
+// Load reads as much of a thread as it takes to fold its head.
+func Load(ctx context.Context, store Store, thread string) (*Log, error) {
+	return load(ctx, store, Span{Thread: thread})
+}
+
+// LoadAt reads as much of a thread as it takes to fold the top-level checkpoint
+// id and to see the step that made it. That checkpoint is the Log's Head.
+func LoadAt(ctx context.Context, store Store, thread string, id int64) (*Log, error) {
+	base, err := baseOf(ctx, store, thread, id)
+	if err != nil {
+		return nil, err
+	}
+	return load(ctx, store, Span{thread, base, id})
+}
+
+// History yields a thread's top-level checkpoints on all branches, newest first.
+// It reads one stretch between snapshots at a time.
+func History(ctx context.Context, store Store, thread string) iter.Seq2[*Checkpoint, error] {
+	return func(yield func(*Checkpoint, error) bool) {
+		l, err := Load(ctx, store, thread)
+	stretches:
+		for err == nil {
+			for _, c := range slices.Backward(l.Checkpoints) {
+				if c.prior < l.first {
+					incarnation := l.Thread.Incarnation
+					if l, err = load(ctx, store, Span{thread, c.prior, c.ID}); err == nil && l.Thread.Incarnation != incarnation {
+						err = errRewritten
+					}
+					continue stretches
+				}
+				if !yield(c, nil) {
+					return
+				}
+			}
+			return
+		}
+		yield(nil, err)
+	}
+}
+
+// Threads yields the threads that match, most recently created first, reading
+// them a page at a time.
+func Threads(ctx context.Context, store Store, filter Filter) iter.Seq2[Thread, error] {
+	const pageSize = 500
+	return func(yield func(Thread, error) bool) {
+		if err := CheckMetadata(filter.Metadata); err != nil {
+			yield(Thread{}, err)
+			return
+		}
+		page := filter
+		for seen := 0; ; {
+			if page.Limit = pageSize; filter.Limit > 0 {
+				page.Limit = min(pageSize, filter.Limit-seen)
+			}
+			var rows []Thread
+			err := retry(ctx, func() (err error) {
+				rows, err = store.List(ctx, page)
+				return err
+			})
+			if err != nil {
+				yield(Thread{}, err)
+				return
+			}
+			for _, row := range rows {
+				if !yield(row, nil) {
+					return
+				}
+			}
+			if seen += len(rows); len(rows) < page.Limit || seen == filter.Limit {
+				return
+			}
+			page.Before = rows[len(rows)-1].Serial
+		}
+	}
+}
+
+var errRewritten = errors.New("records are missing: the thread was pruned or replaced while it was read, or it is damaged")
+
+func read(ctx context.Context, store Store, span Span) (row Thread, entries []Entry, err error) {
+	if err := CheckID("thread id", span.Thread); err != nil {
+		return Thread{}, nil, err
+	}
+	err = retry(ctx, func() error {
+		row, entries, err = store.Read(ctx, span)
+		return err
+	})
+	return row, entries, err
+}
+
+func load(ctx context.Context, store Store, span Span) (*Log, error) {
+	row, entries, err := read(ctx, store, span)
+	if err != nil {
+		return nil, err
+	}
+	if span.From == 0 {
+		span.From = row.Base
+	}
+	if span.To == 0 {
+		span.To = row.Revision
+	}
+	if row.Revision != 0 && (len(entries) == 0 || entries[0].Seq != span.From || entries[len(entries)-1].Seq != span.To) {
+		return nil, errRewritten
+	}
+	records, err := decodeAll(entries)
+	if err != nil {
+		return nil, err
+	}
+	l, err := Fold(row, records)
+	if err != nil {
+		return nil, err
+	}
+	if l.Head == nil && row.Revision != 0 {
+		return nil, errRewritten
+	}
+	for _, e := range entries {
+		l.size += len(e.Body)
+	}
+	return l, nil
+}
+
+// baseOf returns where to read from to see how checkpoint id was made.
+func baseOf(ctx context.Context, store Store, thread string, id int64) (int64, error) {
+	if id > 0 {
+		_, entries, err := read(ctx, store, Span{thread, id, id})
+		if err != nil {
+			return 0, err
+		}
+		for _, e := range entries {
+			r, err := decode(e)
+			if err != nil {
+				return 0, err
+			}
+			if r.Plan != nil && r.Base != 0 && !r.Rewind {
+				return r.Base, nil
+			}
+		}
+	}
+	return 0, fmt.Errorf("checkpoint %d: %w", id, ErrNotFound)
+}

@@ -1,0 +1,226 @@
+package checkpoint
+
+import (
+	"iter"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Format is the version of the record format that this package writes.
+const Format = 1
+
+// A Record is one event in a thread's log. Its parts take effect in the order
+// of its fields; a step of one task is a single record with a Result and a Plan.
+type Record struct {
+	// Seq is the record's place in the log. A checkpoint's ID is the Seq of the
+	// record that holds its Plan.
+	Seq    int64 `json:"seq,omitzero"`
+	Format int   `json:"v"`
+	// Time is in microseconds since the Unix epoch.
+	Time int64 `json:"t"`
+	// Schema is the version of the state that the record's writes are in.
+	Schema int `json:"schema,omitzero"`
+	// Request is the caller's id for the call that wrote the record.
+	Request string `json:"request,omitzero"`
+
+	// At is the checkpoint that the record follows, and Task an index into
+	// that checkpoint's tasks.
+	At   int64 `json:"at,omitzero"`
+	Task int   `json:"task,omitzero"`
+
+	// Rewind makes At the head and forgets the progress of its step. If At was
+	// pruned, the record also holds its Plan and a Snapshot.
+	Rewind bool    `json:"rewind,omitzero"`
+	Answer *Answer `json:"answer,omitzero"`
+	Once   *Once   `json:"once,omitzero"`
+	Result *Result `json:"result,omitzero"`
+	// Plan makes a checkpoint whose parent is At.
+	Plan *Plan `json:"plan,omitzero"`
+	// Snapshot, if not nil, builds that checkpoint's whole state from nothing.
+	Snapshot []Op `json:"snapshot,omitzero"`
+
+	// Base is where to start reading in order to fold At. Only top-level
+	// checkpoints and rewinds have one.
+	Base int64 `json:"base,omitzero"`
+	// Refs stand in for values that are stored elsewhere. Each is the index of
+	// a value in this record, and the Seq and index of its twin. They are
+	// resolved and cleared on reading.
+	Refs [][3]int64 `json:"refs,omitzero"`
+}
+
+// Source says what made a checkpoint.
+type Source string
+
+// The sources of a checkpoint.
+const (
+	FromInput  Source = "input"
+	FromLoop   Source = "loop"
+	FromUpdate Source = "update"
+)
+
+// A Plan is the stored form of a checkpoint: how it differs from its parent,
+// and what runs next.
+type Plan struct {
+	// Step counts the checkpoint's ancestors.
+	Step   int    `json:"step"`
+	Source Source `json:"source"`
+	// By names the node that made the checkpoint, if just one did.
+	By string `json:"by,omitzero"`
+	// Call marks the first checkpoint of a subgraph.
+	Call *Call `json:"call,omitzero"`
+
+	// Discard leaves out the results of the parent's tasks.
+	Discard bool `json:"discard,omitzero"`
+	// Input holds the writes of an input or an update. They apply after the results.
+	Input []Op `json:"input,omitzero"`
+	// Set holds what reducers produced. It stands in for all writes to its channels.
+	Set []Op `json:"set,omitzero"`
+
+	Tasks []Task `json:"tasks,omitzero"`
+	// Joins lists the sources that have arrived at each unfinished join, and
+	// Due the deferred nodes that wait for their turn.
+	Joins []Join   `json:"joins,omitzero"`
+	Due   []string `json:"due,omitzero"`
+	// Pause reports that a breakpoint stopped the run here.
+	Pause bool `json:"pause,omitzero"`
+}
+
+// A Call identifies one run of a subgraph within a task.
+type Call struct {
+	// Name is unique within the task.
+	Name  string `json:"name"`
+	Graph string `json:"graph"`
+	// Shared subgraphs start from their caller's state.
+	Shared bool `json:"shared,omitzero"`
+}
+
+// A Task is a planned run of a node. It has an Arg if it comes from a Send.
+type Task struct {
+	Node string         `json:"node"`
+	Arg  jsontext.Value `json:"arg,omitzero"`
+}
+
+// A Join is the progress of an edge that waits for all of From.
+type Join struct {
+	From    []string `json:"from"`
+	To      string   `json:"to"`
+	Arrived []string `json:"arrived"`
+}
+
+// OpKind is what an [Op] does to a channel's JSON value.
+type OpKind string
+
+// The kinds of operation.
+const (
+	OpSet    OpKind = "set"    // replace the value
+	OpAppend OpKind = "append" // add the elements of an array to an array
+	OpPut    OpKind = "put"    // set the member Key of an object
+	OpDelete OpKind = "delete" // remove the member Key of an object
+	OpUpsert OpKind = "upsert" // replace an array's element Key, or add it at the end
+	OpRemove OpKind = "remove" // remove an array's element Key
+	OpReduce OpKind = "reduce" // hand the value to the channel's reducer; see [Plan.Set]
+)
+
+// An Op is one write to one channel.
+type Op struct {
+	Channel string         `json:"ch"`
+	Kind    OpKind         `json:"op"`
+	Key     string         `json:"key,omitzero"`
+	Value   jsontext.Value `json:"value,omitzero"`
+	// Schema is that of the record that the operation was read from.
+	Schema int `json:"-"`
+}
+
+// A Result is how one run of a task ended.
+type Result struct {
+	// Status is Done, Failed, Paused (inside a subgraph) or Interrupted (which
+	// covers sleeping).
+	Status Status `json:"status"`
+	Outcome
+	// Parent is a command to the graph one level up.
+	Parent *Outcome `json:"parent,omitzero"`
+	// Questions are those that the task is left waiting on.
+	Questions []Question `json:"questions,omitzero"`
+	// Errors holds the message of each attempt that failed.
+	Errors []string `json:"errors,omitzero"`
+	// Micros is how long the task ran, up to its record's Time.
+	Micros int64 `json:"us,omitzero"`
+}
+
+// An Outcome is what a finished task wrote and where it chose to go.
+type Outcome struct {
+	Writes []Op     `json:"writes,omitzero"`
+	Goto   []string `json:"goto,omitzero"`
+	Sends  []Task   `json:"sends,omitzero"`
+	// Diverted means that the node's own edges and joins do not apply.
+	Diverted bool `json:"diverted,omitzero"`
+}
+
+// A Question is an interrupt, or a sleep.
+type Question struct {
+	ID string `json:"id"`
+	// Slot says which of the task's questions this is: its branch and its turn there.
+	Slot  string         `json:"slot"`
+	Value jsontext.Value `json:"value,omitzero"`
+	// Schema is the JSON Schema of an answer.
+	Schema jsontext.Value `json:"schema,omitzero"`
+	// Deadline, if set, is when the question expires.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Sleep marks a question that only expires.
+	Sleep bool `json:"sleep,omitzero"`
+	// Reason says why the answer to an earlier question in this slot did not hold.
+	Reason string `json:"reason,omitzero"`
+}
+
+// An Answer settles a [Question].
+type Answer struct {
+	ID      string         `json:"id"`
+	Value   jsontext.Value `json:"value,omitzero"`
+	Expired bool           `json:"expired,omitzero"`
+}
+
+// A Once is the stored result of a side effect.
+type Once struct {
+	// Name is unique within the task.
+	Name  string         `json:"name"`
+	Value jsontext.Value `json:"value,omitzero"`
+}
+
+// ops yields the record's lists of operations.
+func (r *Record) ops(yield func([]Op) bool) {
+	_ = (r.Result == nil || yield(r.Result.Writes) && (r.Result.Parent == nil || yield(r.Result.Parent.Writes))) &&
+		(r.Plan == nil || yield(r.Plan.Input) && yield(r.Plan.Set)) &&
+		yield(r.Snapshot)
+}
+
+// values yields every place that Refs may speak of, with its index. The order
+// is part of the format.
+func (r *Record) values() iter.Seq2[int64, *jsontext.Value] {
+	return func(yield func(int64, *jsontext.Value) bool) {
+		n, more := int64(0), true
+		visit := func(v *jsontext.Value) {
+			more = more && yield(n, v)
+			n++
+		}
+		visitArgs := func(tasks []Task) {
+			for i := range tasks {
+				visit(&tasks[i].Arg)
+			}
+		}
+		if r.Once != nil {
+			visit(&r.Once.Value)
+		}
+		for ops := range r.ops {
+			for i := range ops {
+				visit(&ops[i].Value)
+			}
+		}
+		if r.Result != nil {
+			visitArgs(r.Result.Sends)
+		}
+		if r.Plan != nil {
+			visitArgs(r.Plan.Tasks)
+		}
+	}
+}
