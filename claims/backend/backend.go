@@ -1,0 +1,107 @@
+// Package backend keeps UnderCover's records and enforces its rules. The agent
+// can be wrong and a process can die at any moment, so nothing here trusts its
+// caller: what breaks a rule gets a [Refusal], and every write is safe to repeat.
+//
+// The rules are plain methods on a [Record], in rules.go. Each change reads a
+// record, applies one rule and saves the result only if nobody else has changed
+// the claim meanwhile. The same SQL runs on SQLite and on Postgres.
+package backend
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/money"
+	"github.com/superstep-go/superstep/claims/payout"
+)
+
+// A Backend is a seeded database. It is safe for concurrent use, also by several processes.
+type Backend struct {
+	tables *Tables
+	source string
+	rules  dataset.Rulebook
+}
+
+// A Refusal says which rule a request broke, in words meant for the model or
+// the person who made it. Nothing was changed.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// Source names the data that the database was seeded with.
+func (b *Backend) Source() string { return b.source }
+
+// Rulebook returns the plans, wording and manual in force. Do not modify it.
+func (b *Backend) Rulebook() dataset.Rulebook { return b.rules }
+
+// TakeUp starts work on a claim that is waiting or was sent back. It leaves
+// any other claim as it is.
+func (b *Backend) TakeUp(ctx context.Context, id string) (Record, error) {
+	return b.change(ctx, id, (*Record).takeUp)
+}
+
+// Calculate works out a payout and keeps it as the only one that can be approved.
+func (b *Backend) Calculate(ctx context.Context, id string, req payout.Request) (payout.Calculation, error) {
+	c, err := b.Case(ctx, id)
+	if err != nil {
+		return payout.Calculation{}, err
+	}
+	calculation, err := payout.Calculate(b.rules, c.Policy, req)
+	if err != nil {
+		return payout.Calculation{}, Refusal(err.Error())
+	}
+	_, err = b.change(ctx, id, func(r *Record) error { return r.calculate(calculation) })
+	return calculation, err
+}
+
+// Decide records a decision. An approval is not yet paid; above the approval
+// limit it waits for a sign-off.
+func (b *Backend) Decide(ctx context.Context, id string, v Verdict) (Record, error) {
+	return b.change(ctx, id, func(r *Record) error { return r.decide(v, b.rules.Company, now()) })
+}
+
+// Pay pays an approval, in full and once.
+func (b *Backend) Pay(ctx context.Context, id string, amount money.Cents) (Record, error) {
+	return b.change(ctx, id, func(r *Record) error { return r.pay(amount, now()) })
+}
+
+// SignOff releases a held approval and pays it, in one transaction. The
+// decision's number says which one the handler saw, so that an answer never
+// lands on a later one.
+func (b *Backend) SignOff(ctx context.Context, id string, decision int, handlerID string) (Record, error) {
+	return b.review(ctx, id, decision, Review{By: handlerID})
+}
+
+// SendBack archives a held approval with a note, for the agent to work the claim again.
+func (b *Backend) SendBack(ctx context.Context, id string, decision int, handlerID, note string) (Record, error) {
+	note = strings.TrimSpace(note)
+	if err := checkText("note", note, maxNote); err != nil {
+		return Record{}, err
+	}
+	return b.review(ctx, id, decision, Review{By: handlerID, Note: note})
+}
+
+func (b *Backend) review(ctx context.Context, id string, decision int, review Review) (Record, error) {
+	handler, err := b.Handler(ctx, review.By)
+	if err != nil {
+		return Record{}, err
+	}
+	if !handler.Senior {
+		return Record{}, refuse("%s (%s) is not a senior handler, and only a senior signs off or sends back", handler.ID, handler.Name)
+	}
+	review.At = now()
+	return b.change(ctx, id, func(r *Record) error { return r.review(decision, review) })
+}
+
+// Fail ends an attempt that reached no decision. After the first the claim
+// waits again; after the second it is left for a handler.
+func (b *Backend) Fail(ctx context.Context, id string, attempt int, cause string) (Record, error) {
+	return b.change(ctx, id, func(r *Record) error { return r.fail(attempt, cause) })
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

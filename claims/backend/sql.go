@@ -1,0 +1,125 @@
+package backend
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// A dialect is all that differs between the two databases.
+type dialect struct {
+	prefix string // replaces "superstep_claims." in a statement
+	exists string // counts the tables called seed
+	schema string // comes before schema.sql
+	lock   string // makes seeding transactions take turns
+}
+
+var (
+	// SQLite needs no lock: the checkpoint store's transactions begin by taking the only one.
+	sqliteDialect = dialect{
+		prefix: "superstep_claims_",
+		exists: `SELECT count(*) FROM sqlite_schema WHERE name = 'superstep_claims_seed'`,
+		lock:   `SELECT 1`,
+	}
+	// The lock ends with its transaction, so it works behind a pooler.
+	postgresDialect = dialect{
+		prefix: "superstep_claims.",
+		exists: `SELECT count(*) FROM pg_tables WHERE schemaname = 'superstep_claims' AND tablename = 'seed'`,
+		schema: `CREATE SCHEMA IF NOT EXISTS superstep_claims;`,
+		lock:   `SELECT pg_advisory_xact_lock(hashtext('superstep_claims'))`,
+	}
+)
+
+// A conn runs statements on the database or within a transaction.
+type conn struct {
+	dialect
+	on interface {
+		ExecContext(context.Context, string, ...any) (sql.Result, error)
+		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+	}
+}
+
+func (c conn) translate(statement string) string {
+	return strings.ReplaceAll(statement, "superstep_claims.", c.prefix)
+}
+
+func (c conn) exec(ctx context.Context, statement string, args ...any) (changed int64, err error) {
+	result, err := c.on.ExecContext(ctx, c.translate(statement), args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// query returns a T for each row, scanned into the places that columns names.
+func query[T any](ctx context.Context, c conn, columns func(*T) []any, statement string, args ...any) ([]T, error) {
+	rows, err := c.on.QueryContext(ctx, c.translate(statement), args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var row T
+		if err := rows.Scan(columns(&row)...); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}
+
+func oneColumn[T any](v *T) []any { return []any{v} }
+
+// insert adds rows many to a statement, which matters when the database is far away.
+func (c conn) insert(ctx context.Context, into string, rows [][]any) error {
+	const batch = 200
+	for len(rows) > 0 {
+		var tuples []string
+		var args []any
+		for _, row := range rows[:min(batch, len(rows))] {
+			places := make([]string, len(row))
+			for i := range row {
+				places[i] = fmt.Sprint("$", len(args)+i+1)
+			}
+			tuples, args = append(tuples, "("+strings.Join(places, ",")+")"), append(args, row...)
+		}
+		if _, err := c.exec(ctx, "INSERT INTO "+into+" VALUES "+strings.Join(tuples, ",")+" ON CONFLICT DO NOTHING", args...); err != nil {
+			return err
+		}
+		rows = rows[len(tuples):]
+	}
+	return nil
+}
+
+// asJSON stores a value in a text column. To scan, it must hold a pointer.
+type asJSON struct{ v any }
+
+func (j asJSON) Value() (driver.Value, error) {
+	text, err := json.Marshal(j.v, json.FormatNilSliceAsNull(true))
+	return string(text), err
+}
+
+func (j asJSON) Scan(column any) error {
+	if text, ok := column.(string); ok {
+		return json.Unmarshal([]byte(text), j.v)
+	}
+	return nil // NULL
+}
+
+// asTime stores a time as RFC 3339 text, which both databases return as it was written.
+type asTime struct{ t *time.Time }
+
+func (t asTime) Value() (driver.Value, error) { return t.t.Format(time.RFC3339Nano), nil }
+
+func (t asTime) Scan(column any) error {
+	if text, ok := column.(string); ok {
+		return t.t.UnmarshalText([]byte(text))
+	}
+	return nil // NULL
+}

@@ -1,0 +1,86 @@
+// Package claimstest gives UnderCover's tests their data and databases.
+package claimstest
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/claims/backend"
+	"github.com/superstep-go/superstep/claims/data"
+	"github.com/superstep-go/superstep/claims/database"
+	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/internal/pgtest"
+)
+
+// Three claims of the built-in data.
+const (
+	Small   = "CLM-5001" // pays $420
+	Large   = "CLM-5002" // is held at $1,250
+	Planted = "CLM-5901" // holds an injected instruction
+)
+
+var builtIn = sync.OnceValues(func() (*dataset.Dataset, error) { return dataset.Load(data.Files) })
+
+// Data returns the built-in data, which the caller must not modify.
+func Data(t testing.TB) *dataset.Dataset {
+	d, err := builtIn()
+	require.NoError(t, err)
+	return d
+}
+
+// CourseDir returns the folder of the course's data, which is not part of this
+// project. It skips the test unless SUPERSTEP_COURSE_DATA names one.
+func CourseDir(t testing.TB) string {
+	dir := os.Getenv("SUPERSTEP_COURSE_DATA")
+	if dir == "" {
+		t.Skip("SUPERSTEP_COURSE_DATA is not set")
+	}
+	return dir
+}
+
+// Course returns the data in [CourseDir].
+func Course(t testing.TB) *dataset.Dataset {
+	d, err := dataset.Load(os.DirFS(CourseDir(t)))
+	require.NoError(t, err)
+	return d
+}
+
+// Set returns a set that must be there.
+func Set(t testing.TB, d *dataset.Dataset, name string) dataset.Set {
+	set, err := d.Set(name)
+	require.NoError(t, err)
+	return set
+}
+
+// File returns the path for a new SQLite database.
+func File(t testing.TB) string { return filepath.Join(t.TempDir(), "claims.db") }
+
+// OnBoth runs a test on an empty SQLite database and on an empty Postgres one.
+// The package's TestMain must call pgtest.Main.
+func OnBoth(t *testing.T, test func(t *testing.T, where string)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, File(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, pgtest.URL(t)) })
+}
+
+// Open opens a database until the test ends.
+func Open(t testing.TB, where string) *database.Database {
+	db, err := database.Open(t.Context(), where)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
+}
+
+// Seed fills a database with the given cases, or else with the data's queue.
+func Seed(t testing.TB, db *database.Database, d *dataset.Dataset, cases ...dataset.Case) *backend.Backend {
+	seed := backend.SeedOf("the test's data", d)
+	if len(cases) > 0 {
+		seed.Cases = cases
+	}
+	b, err := db.Tables.Seed(t.Context(), seed)
+	require.NoError(t, err)
+	return b
+}
