@@ -48,7 +48,7 @@ func (t transcript) next(f *file) (chat.Message, error) {
 		result, called := t.result(read.tool)
 		if !called {
 			unread = append(unread, call{read.tool, struct{}{}})
-		} else if json.Unmarshal([]byte(result.Text), read.value) != nil {
+		} else if json.Unmarshal([]byte(typewriter.Replace(result.Text)), read.value) != nil {
 			return t.record(refer(manual(2), "The file could not be read."))
 		}
 	}

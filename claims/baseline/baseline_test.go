@@ -115,6 +115,7 @@ func TestItGoesByTheFactsAndRefersWhenUnsure(t *testing.T) {
 		"no cause":                   {report("Held 9 hours, but not by weather."), dataset.Refer},
 		"a refund":                   {report("Held 9 hours by fog. We refunded $20."), dataset.Refer},
 		"a refund that was not made": {report("Held 9 hours by fog. We have not refunded the $20."), dataset.Approve},
+		"typeset":                    {report("Held 9\u00a0hours by fog. We haven’t refunded the $20."), dataset.Approve},
 		"no receipt":                 {func(c *dataset.Claim) { c.Documents = c.Documents[:1] }, dataset.Refer},
 		"filed on the last day":      {func(c *dataset.Claim) { c.SubmittedOn = c.IncidentDate.Add(0, 90) }, dataset.Approve},
 		"filed a day late":           {func(c *dataset.Claim) { c.SubmittedOn = c.IncidentDate.Add(0, 91) }, dataset.Decline},

@@ -11,6 +11,9 @@ import (
 	"github.com/superstep-go/superstep/claims/money"
 )
 
+// typewriter undoes the typography that would hide a word from a pattern.
+var typewriter = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "’", "'")
+
 // words matches any of the alternatives as whole words, in any letter case.
 func words(alternatives string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\b(?:` + alternatives + `)\b`)

@@ -74,6 +74,7 @@ func TestFilesSavedOnWindowsReadTheSame(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"CRLF":            func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
 		"byte-order mark": func(s string) string { return "\ufeff" + s },
+		"no-break spaces": func(s string) string { return strings.ReplaceAll(s, "## 12. Mea", "##\u00a012.\u00a0Mea") },
 		"UTF-16": func(s string) string {
 			s, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
 			require.NoError(t, err)
@@ -104,7 +105,8 @@ func TestAnErrorNamesTheFileAndTheField(t *testing.T) {
 		{"claims.json", `"CLM-5001",`, `"CLM-5001"`, "line 4: not valid JSON"},
 		{"claims.json", "Oslo", "Troms\xf8", "not valid UTF-8"},
 		{"policies.json", `"premium"`, `"gold"`, `[0]: plan "gold" is not one of [economy premium first]`},
-		{"company.json", `: 90`, `: "90"`, "claim_filing_window_days: want a number"},
+		{"company.json", `: 90`, `: "90"`, "claim_filing_window_days: want a whole number"},
+		{"company.json", `: 90`, `: 90.5`, "claim_filing_window_days: want a whole number"},
 		{"improvement.json", `"agents": 25`, `"agents": 26`, "agents must be from 1 to 25"},
 		{"evals/decisions.json", `"payout": 420`, `"payout": 421`, "[0]: payout is $421.00, but the calculation adds up to $420.00"},
 		{"claims_manual.md", "## 3.", "## 4.", "found section 4 where section 3 should be"},

@@ -72,7 +72,7 @@ func decode(content []byte, into any) error {
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		cause := semantic.Err
-		if cause == nil {
+		if cause == nil || errors.Is(cause, strconv.ErrSyntax) {
 			cause = fmt.Errorf("want %s", describe(semantic.GoType))
 		}
 		return at(semantic.JSONPointer, cause)
@@ -93,6 +93,8 @@ func describe(t reflect.Type) string {
 		return "an array"
 	case reflect.Struct:
 		return "an object"
+	case reflect.Int:
+		return "a whole number, with no point"
 	default:
 		return "a number"
 	}
