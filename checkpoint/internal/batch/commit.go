@@ -1,0 +1,38 @@
+package batch
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// maxBytes is the size above which a commit would delay a batch by more than
+// it saves.
+const maxBytes = 64 << 10
+
+// Size is the number of bytes in a commit's entries.
+func Size(c *checkpoint.Commit) int {
+	size := 0
+	for _, e := range c.Entries {
+		size += len(e.Body)
+	}
+	return size
+}
+
+// Fits reports whether a commit is small and plain enough to share a batch.
+func Fits(c *checkpoint.Commit) bool {
+	return !c.Reset && len(c.Hooks) == 0 && Size(c) <= maxBytes
+}
+
+// Detach copies a commit, so that a [Queue] may read it after its caller has
+// given up and reused the slices.
+func Detach(c checkpoint.Commit) *checkpoint.Commit {
+	c.Entries = slices.Clone(c.Entries)
+	for i := range c.Entries {
+		c.Entries[i].Body = bytes.Clone(c.Entries[i].Body)
+	}
+	c.Metadata, c.Requests = maps.Clone(c.Metadata), slices.Clone(c.Requests)
+	return &c
+}

@@ -1,0 +1,157 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/checkpoint/internal/batch"
+)
+
+var (
+	appendOne = &statement{
+		name: "superstep_append", writes: true,
+		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		params: []uint32{
+			pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID, pgtype.Int8OID, pgtype.Int8OID, pgtype.Int8OID,
+			pgtype.TextOID, pgtype.TimestamptzOID, pgtype.TextOID, pgtype.JSONBOID,
+			pgtype.BoolOID, pgtype.Int8ArrayOID, pgtype.ByteaArrayOID, pgtype.TextArrayOID,
+		},
+	}
+	appendMany = &statement{
+		name: "superstep_append_many", writes: true,
+		sql: `SELECT superstep.append_many_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		params: []uint32{
+			pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.IntervalArrayOID, pgtype.Int8ArrayOID, pgtype.Int8ArrayOID, pgtype.Int8ArrayOID,
+			pgtype.TextArrayOID, pgtype.TimestamptzArrayOID, pgtype.TextArrayOID, pgtype.JSONBArrayOID,
+			pgtype.Int4ArrayOID, pgtype.Int8ArrayOID, pgtype.ByteaArrayOID, pgtype.Int4ArrayOID, pgtype.TextArrayOID,
+		},
+	}
+)
+
+// Append implements [checkpoint.Store]. Without hooks it is one round trip.
+// Hooks get a [pgx.Tx].
+func (s *Store) Append(ctx context.Context, c checkpoint.Commit) (err error) {
+	switch {
+	case batch.Fits(&c):
+		_, err = s.commits.Do(ctx, batch.Detach(c))
+	case len(c.Hooks) > 0:
+		err = s.appendWithHooks(ctx, &c)
+	default:
+		_, err = s.appendOne(ctx, &c)
+	}
+	return err
+}
+
+func (s *Store) appendOne(ctx context.Context, c *checkpoint.Commit) (struct{}, error) {
+	return struct{}{}, s.fenced(ctx, appendTimeout(c), appendOne, appendArgs(c))
+}
+
+func (s *Store) appendMany(ctx context.Context, commits []*checkpoint.Commit) ([]batch.Result[struct{}], error) {
+	var serials pgtype.FlatArray[int64]
+	err := s.query(ctx, appendTimeout(commits...), appendMany, appendManyArgs(commits), into(&serials))
+	results := make([]batch.Result[struct{}], len(commits))
+	for i, serial := range serials {
+		results[i].Settled = serial != 0
+	}
+	return settle(results, err)
+}
+
+// appendTimeout allows for a link that carries 100 kB a second.
+func appendTimeout(commits ...*checkpoint.Commit) time.Duration {
+	timeout := callTimeout
+	for _, c := range commits {
+		timeout += time.Duration(batch.Size(c)) * (time.Second / 100_000)
+		if c.Reset {
+			timeout += bulkTimeout
+		}
+	}
+	return timeout
+}
+
+func appendArgs(c *checkpoint.Commit) []any {
+	var entries entryColumns
+	entries.add(c.Entries)
+	var requests pgtype.FlatArray[string]
+	return []any{
+		c.Thread, token(c.Lease), ttl(c.Lease, c.Release), c.Revision, nextRevision(c), c.Base,
+		string(c.Status), timestamp(c.WakeAt), c.Version, metadataPatch(c.Metadata),
+		c.Reset, entries.seqs, entries.bodies, append(requests, c.Requests...),
+	}
+}
+
+func appendManyArgs(commits []*checkpoint.Commit) []any {
+	var (
+		n                  = len(commits)
+		leases             leaseColumns
+		from, to, base     = column[int64](n), column[int64](n), column[int64](n)
+		status, version    = column[string](n), column[string](n)
+		wakeAt             = column[pgtype.Timestamptz](n)
+		metadata           = column[map[string]*string](n)
+		entries            entryColumns
+		requests           pgtype.FlatArray[string]
+		entryOf, requestOf pgtype.FlatArray[int]
+	)
+	for i, c := range commits {
+		leases.add(c.Lease, c.Release)
+		from[i], to[i], base[i] = c.Revision, nextRevision(c), c.Base
+		status[i], wakeAt[i], version[i], metadata[i] = string(c.Status), timestamp(c.WakeAt), c.Version, metadataPatch(c.Metadata)
+		entries.add(c.Entries)
+		for range c.Entries {
+			entryOf = append(entryOf, i+1)
+		}
+		for _, id := range c.Requests {
+			requestOf, requests = append(requestOf, i+1), append(requests, id)
+		}
+	}
+	return append(leases.args(), from, to, base, status, wakeAt, version, metadata,
+		entryOf, entries.seqs, entries.bodies, requestOf, requests)
+}
+
+func column[T any](n int) pgtype.FlatArray[T] { return make(pgtype.FlatArray[T], n) }
+
+type entryColumns struct {
+	seqs   pgtype.FlatArray[int64]
+	bodies pgtype.FlatArray[[]byte]
+}
+
+func (c *entryColumns) add(entries []checkpoint.Entry) {
+	for _, e := range entries {
+		c.seqs, c.bodies = append(c.seqs, e.Seq), append(c.bodies, notNull(e.Body))
+	}
+}
+
+func notNull(body []byte) []byte {
+	if body == nil {
+		return []byte{}
+	}
+	return body
+}
+
+func nextRevision(c *checkpoint.Commit) int64 {
+	if len(c.Entries) == 0 {
+		return c.Revision
+	}
+	return c.Entries[len(c.Entries)-1].Seq
+}
+
+// timestamp is NULL for the zero time.
+func timestamp(t time.Time) pgtype.Timestamptz {
+	return pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}
+}
+
+// metadataPatch has null for each key to remove, and is NULL if nothing changes.
+func metadataPatch(metadata map[string]string) map[string]*string {
+	if len(metadata) == 0 {
+		return nil
+	}
+	patch := make(map[string]*string, len(metadata))
+	for k, v := range metadata {
+		if patch[k] = &v; v == "" {
+			patch[k] = nil
+		}
+	}
+	return patch
+}

@@ -1,0 +1,178 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/checkpoint/internal/batch"
+)
+
+var (
+	acquireOne = &statement{
+		name: "superstep_acquire", writes: true,
+		sql:    `SELECT *, 1 FROM superstep.acquire_v1($1, $2, $3, $4, $5, $6, true)`,
+		params: []uint32{pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID, pgtype.BoolOID, pgtype.TextOID, pgtype.TextOID},
+	}
+	// Creating threads in order of id keeps two batches from deadlocking.
+	acquireMany = &statement{
+		name: "superstep_acquire_many", writes: true,
+		sql: `SELECT a.*, c.n
+			FROM (SELECT * FROM unnest($1, $2, $3, $4, $5, $6) WITH ORDINALITY u (id, token, ttl, make, graph, request, n) ORDER BY id COLLATE "C") c,
+			LATERAL superstep.acquire_v1(c.id, c.token, c.ttl, c.make, c.graph, c.request, false) a`,
+		params: []uint32{
+			pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.IntervalArrayOID,
+			pgtype.BoolArrayOID, pgtype.TextArrayOID, pgtype.TextArrayOID,
+		},
+	}
+	renewOne = &statement{
+		name: "superstep_renew", writes: true,
+		sql:    `SELECT superstep.renew_v1($1, $2, $3, true)`,
+		params: []uint32{pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID},
+	}
+	renewMany = &statement{
+		name: "superstep_renew_many", writes: true,
+		sql:    `SELECT n FROM unnest($1, $2, $3) WITH ORDINALITY u (id, token, ttl, n) WHERE superstep.renew_v1(id, token, ttl, false)`,
+		params: []uint32{pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.IntervalArrayOID},
+	}
+	deleteThread = &statement{
+		writes: true,
+		sql:    `SELECT superstep.delete_v1($1, $2)`,
+		params: []uint32{pgtype.TextOID, pgtype.UUIDOID},
+	}
+)
+
+// Acquire implements [checkpoint.Store]. It does not wait for the disk.
+func (s *Store) Acquire(ctx context.Context, claim checkpoint.Claim) (checkpoint.Grant, error) {
+	return s.claims.Do(ctx, claim)
+}
+
+func (s *Store) acquireOne(ctx context.Context, c checkpoint.Claim) (checkpoint.Grant, error) {
+	var result [1]batch.Result[checkpoint.Grant]
+	args := append(leaseArgs(c.Lease), c.Create, c.Graph, c.Request)
+	if err := s.query(ctx, callTimeout, acquireOne, args, scanGrants([]checkpoint.Claim{c}, result[:])); err != nil {
+		return checkpoint.Grant{}, err
+	}
+	return result[0].Out, result[0].Err
+}
+
+func (s *Store) acquireMany(ctx context.Context, claims []checkpoint.Claim) ([]batch.Result[checkpoint.Grant], error) {
+	var (
+		leases           leaseColumns
+		creates          pgtype.FlatArray[bool]
+		graphs, requests pgtype.FlatArray[string]
+	)
+	for _, c := range claims {
+		leases.add(c.Lease, false)
+		creates, graphs, requests = append(creates, c.Create), append(graphs, c.Graph), append(requests, c.Request)
+	}
+	results := make([]batch.Result[checkpoint.Grant], len(claims))
+	err := s.query(ctx, callTimeout, acquireMany, append(leases.args(), creates, graphs, requests), scanGrants(claims, results))
+	return settle(results, err)
+}
+
+// refusals maps the outcomes of acquire_v1 that settle a claim to its error.
+var refusals = map[string]error{"granted": nil, "busy": checkpoint.ErrBusy, "missing": checkpoint.ErrNotFound}
+
+func scanGrants(claims []checkpoint.Claim, results []batch.Result[checkpoint.Grant]) scanner {
+	return func(rows pgx.Rows) error {
+		var row struct {
+			outcome                string
+			incarnation            pgtype.UUID
+			graph, version, status pgtype.Text
+			revision, base         pgtype.Int8
+			wakeAt                 pgtype.Timestamptz
+			repeated               pgtype.Bool
+			n                      int64
+		}
+		if err := rows.Scan(&row.outcome, &row.incarnation, &row.graph, &row.version, &row.revision,
+			&row.base, &row.status, &row.wakeAt, &row.repeated, &row.n); err != nil {
+			return err
+		}
+		r := &results[row.n-1]
+		if r.Err, r.Settled = refusals[row.outcome]; r.Err == nil {
+			r.Out = checkpoint.Grant{Repeated: row.repeated.Bool, Thread: checkpoint.Thread{
+				ID: claims[row.n-1].Thread, Incarnation: row.incarnation.Bytes, Graph: row.graph.String, Version: row.version.String,
+				Revision: row.revision.Int64, Base: row.base.Int64, Status: checkpoint.Status(row.status.String), WakeAt: row.wakeAt.Time,
+			}}
+		}
+		return nil
+	}
+}
+
+// Renew implements [checkpoint.Store].
+func (s *Store) Renew(ctx context.Context, lease checkpoint.Lease) error {
+	_, err := s.renewals.Do(ctx, lease)
+	return err
+}
+
+func (s *Store) renewOne(ctx context.Context, lease checkpoint.Lease) (struct{}, error) {
+	return struct{}{}, s.fenced(ctx, callTimeout, renewOne, leaseArgs(lease))
+}
+
+func (s *Store) renewMany(ctx context.Context, leases []checkpoint.Lease) ([]batch.Result[struct{}], error) {
+	var columns leaseColumns
+	for _, lease := range leases {
+		columns.add(lease, false)
+	}
+	results := make([]batch.Result[struct{}], len(leases))
+	err := s.query(ctx, callTimeout, renewMany, columns.args(), func(rows pgx.Rows) error {
+		var n int64
+		if err := rows.Scan(&n); err != nil {
+			return err
+		}
+		results[n-1].Settled = true
+		return nil
+	})
+	return settle(results, err)
+}
+
+// Delete implements [checkpoint.Store].
+func (s *Store) Delete(ctx context.Context, lease checkpoint.Lease) error {
+	return s.fenced(ctx, bulkTimeout, deleteThread, []any{lease.Thread, token(lease)})
+}
+
+// fenced runs a statement that reports whether its lease was held.
+func (s *Store) fenced(ctx context.Context, timeout time.Duration, st *statement, args []any) error {
+	var held bool
+	err := s.query(ctx, timeout, st, args, into(&held))
+	if err == nil && !held {
+		return checkpoint.ErrLeaseLost
+	}
+	return err
+}
+
+// settle returns a batch's results. If the server refused it, each call is left
+// to be made alone, so that only the one at fault fails.
+func settle[Out any](results []batch.Result[Out], err error) ([]batch.Result[Out], error) {
+	if rolledBack(err) {
+		clear(results)
+		return results, nil
+	}
+	return results, err
+}
+
+func token(l checkpoint.Lease) pgtype.UUID { return pgtype.UUID{Bytes: l.Token, Valid: true} }
+
+// ttl is NULL for a lease that is to be released.
+func ttl(l checkpoint.Lease, release bool) pgtype.Interval {
+	return pgtype.Interval{Microseconds: l.TTL.Microseconds(), Valid: !release}
+}
+
+func leaseArgs(l checkpoint.Lease) []any { return []any{l.Thread, token(l), ttl(l, false)} }
+
+// leaseColumns is leaseArgs for a batch.
+type leaseColumns struct {
+	ids    pgtype.FlatArray[string]
+	tokens pgtype.FlatArray[pgtype.UUID]
+	ttls   pgtype.FlatArray[pgtype.Interval]
+}
+
+func (c *leaseColumns) add(l checkpoint.Lease, release bool) {
+	c.ids, c.tokens, c.ttls = append(c.ids, l.Thread), append(c.tokens, token(l)), append(c.ttls, ttl(l, release))
+}
+
+func (c *leaseColumns) args() []any { return []any{c.ids, c.tokens, c.ttls} }

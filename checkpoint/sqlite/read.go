@@ -1,0 +1,163 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+const selectThreads = `SELECT id, incarnation, serial, graph, version, revision, base, status, wake_at, expires, created, updated,
+	(SELECT json_group_object(key, value) FROM superstep_metadata WHERE thread = serial) FROM superstep_threads`
+
+func scanThread(scan func(...any) error) (checkpoint.Thread, error) {
+	var (
+		t                                 checkpoint.Thread
+		wakeAt, expires, created, updated sql.NullInt64
+		metadata                          []byte
+	)
+	if err := scan(&t.ID, &t.Incarnation, &t.Serial, &t.Graph, &t.Version, &t.Revision, &t.Base, &t.Status,
+		&wakeAt, &expires, &created, &updated, &metadata); err != nil {
+		return t, err
+	}
+	t.WakeAt, t.Created, t.Updated = timeOf(wakeAt), timeOf(created), timeOf(updated)
+	t.Leased = timeOf(expires).After(time.Now())
+	err := json.Unmarshal(metadata, &t.Metadata)
+	return t, err
+}
+
+// timeOf is the zero time for NULL.
+func timeOf(micros sql.NullInt64) time.Time {
+	if !micros.Valid {
+		return time.Time{}
+	}
+	return time.UnixMicro(micros.Int64)
+}
+
+// Read implements [checkpoint.Store].
+func (s *Store) Read(ctx context.Context, span checkpoint.Span) (checkpoint.Thread, []checkpoint.Entry, error) {
+	thread, entries, err := s.read(ctx, span)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = checkpoint.ErrNotFound
+	}
+	if err != nil {
+		return checkpoint.Thread{}, nil, classify(ctx, err)
+	}
+	return thread, entries, nil
+}
+
+func (s *Store) read(ctx context.Context, span checkpoint.Span) (thread checkpoint.Thread, entries []checkpoint.Entry, err error) {
+	tx, err := s.own.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return thread, nil, err
+	}
+	defer tx.Rollback() //nolint:errcheck // it wrote nothing
+	if thread, err = scanThread(tx.QueryRowContext(ctx, selectThreads+` WHERE id = ?`, span.Thread).Scan); err != nil {
+		return thread, nil, err
+	}
+	from, to := max(cmp.Or(span.From, thread.Base), 0), min(cmp.Or(span.To, thread.Revision), thread.Revision)
+	if from > to {
+		return thread, nil, nil
+	}
+	rows, err := tx.QueryContext(ctx, `SELECT key & 0xffffffff, body FROM superstep_entries WHERE key BETWEEN ? AND ? ORDER BY key`,
+		thread.Serial<<32|from, thread.Serial<<32|to)
+	if err != nil {
+		return thread, nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var e checkpoint.Entry
+		if err := rows.Scan(&e.Seq, &e.Body); err != nil {
+			return thread, nil, err
+		}
+		entries = append(entries, e)
+	}
+	return thread, entries, rows.Err()
+}
+
+// List implements [checkpoint.Store].
+func (s *Store) List(ctx context.Context, f checkpoint.Filter) ([]checkpoint.Thread, error) {
+	query, args := listQuery(f)
+	rows, err := s.own.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	defer rows.Close()
+	var threads []checkpoint.Thread
+	for rows.Next() {
+		t, err := scanThread(rows.Scan)
+		if err != nil {
+			return nil, classify(ctx, err)
+		}
+		threads = append(threads, t)
+	}
+	return threads, classify(ctx, rows.Err())
+}
+
+// listQuery lets only one condition use its index, trying first those that tend
+// to match the fewest threads: SQLite has no statistics to choose by.
+func listQuery(f checkpoint.Filter) (query string, args []any) {
+	var (
+		source, order = "", "serial"
+		conditions    = []string{"true"}
+		prefix        string // becomes "+", which hides a column from its index
+	)
+	where := func(condition string, values ...any) {
+		conditions, args = append(conditions, condition), append(args, values...)
+	}
+	indexed := func(condition string, values ...any) {
+		where(prefix+condition, values...)
+		prefix = "+"
+	}
+	if f.Due {
+		now := time.Now().UnixMicro()
+		indexed(`serial IN (SELECT serial FROM superstep_threads WHERE status = 'running'
+			UNION ALL SELECT serial FROM superstep_threads WHERE wake_at <= ?) AND expires <= ?`, now, now)
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.Metadata)) {
+		if prefix == "" {
+			source, order = ` JOIN superstep_metadata m ON m.thread = serial`, "m.thread"
+			indexed(`m.key = ? AND m.value = ?`, key, f.Metadata[key])
+		} else {
+			where(`(SELECT value FROM superstep_metadata WHERE thread = serial AND key = ?) = ?`, key, f.Metadata[key])
+		}
+	}
+	if len(f.Status) > 0 {
+		indexed(`status IN (?` + strings.Repeat(", ?", len(f.Status)-1) + `)`)
+		for _, status := range f.Status {
+			args = append(args, string(status))
+		}
+	}
+	if f.Graph != "" {
+		indexed(`graph = ?`, f.Graph)
+	}
+	if !f.UpdatedBefore.IsZero() {
+		where(`updated < ?`, f.UpdatedBefore.Add(time.Microsecond-1).UnixMicro())
+	}
+	if !f.UpdatedAfter.IsZero() {
+		where(`updated > ?`, f.UpdatedAfter.UnixMicro())
+	}
+	if f.Before != 0 {
+		where(order+` < ?`, f.Before)
+	}
+	query = selectThreads + source + ` WHERE ` + strings.Join(conditions, " AND ") + ` ORDER BY ` + order + ` DESC LIMIT ?`
+	return query, append(args, cmp.Or(f.Limit, -1))
+}
+
+// Topology implements [checkpoint.Store].
+func (s *Store) Topology(ctx context.Context, version string) ([]byte, error) {
+	var body []byte
+	err := s.own.QueryRowContext(ctx, `SELECT body FROM superstep_topologies WHERE version = ?`, version).Scan(&body)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, checkpoint.ErrNotFound
+	}
+	return body, classify(ctx, err)
+}

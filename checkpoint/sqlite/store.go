@@ -1,0 +1,173 @@
+// Package sqlite keeps threads in one SQLite file. It needs no server and no cgo.
+//
+//	store, err := sqlite.Open(ctx, "threads.db")
+//	if err != nil {
+//		return err
+//	}
+//	defer store.Close()
+//
+// Processes on one machine may share the file. Its tables' names begin with
+// "superstep_", and an application may keep its own beside them: see [Store.DB].
+// Each step is flushed to disk, together with those of other threads that come
+// at the same time.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/checkpoint/internal/migrate"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+var schema = migrate.Schema{
+	Dialect: goose.DialectSQLite3,
+	Files:   migrations,
+	Version: 1,
+	Table:   "superstep_migrations",
+	Begin:   "BEGIN IMMEDIATE",
+}
+
+// maxConns caps the connections that the store itself uses, and those that it
+// keeps idle for the application.
+const maxConns = 8
+
+// A Store is a [checkpoint.Store] in a SQLite file.
+type Store struct {
+	own    *sql.DB // for the store's reads, and its writer
+	shared *sql.DB // for the application, and its hooks
+	writer *writer // nil if read-only
+	// hookSlot lets one hook transaction at a time ask for a connection.
+	hookSlot turn
+}
+
+var _ checkpoint.Store = (*Store)(nil)
+
+// Open opens the file at path, and creates or upgrades it and the store's
+// tables. Processes may race to do so. Its directory must exist.
+func Open(ctx context.Context, path string) (*Store, error) {
+	return open(ctx, path, false)
+}
+
+// OpenReadOnly opens a file that already has the store's tables. It creates and
+// changes nothing, and never holds up a writer. The store's writing methods
+// return an error.
+func OpenReadOnly(ctx context.Context, path string) (*Store, error) {
+	return open(ctx, path, true)
+}
+
+func open(ctx context.Context, path string, readOnly bool) (_ *Store, err error) {
+	defer func() {
+		if err != nil {
+			err = classify(ctx, fmt.Errorf("open %q: %w", path, err))
+		}
+	}()
+	dsn, err := dataSource(path, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	connector, err := sqlite.NewConnector(dsn)
+	if err != nil {
+		return nil, err
+	}
+	writing := newTurn()
+	s := &Store{own: sql.OpenDB(connector), shared: sql.OpenDB(politeConnector{connector, writing}), hookSlot: newTurn()}
+	s.own.SetMaxOpenConns(maxConns)
+	s.own.SetMaxIdleConns(maxConns)
+	s.shared.SetMaxIdleConns(maxConns)
+
+	if err = s.prepareTables(ctx, readOnly); err == nil && !readOnly {
+		s.writer, err = newWriter(ctx, s.own, writing)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// dataSource checks what SQLite would only call "unable to open", and escapes
+// the path so that none of it is taken for an option.
+func dataSource(path string, readOnly bool) (string, error) {
+	if path == "" || path == ":memory:" {
+		return "", errors.New("a file name is needed; checkpoint.NewMemory keeps threads in memory")
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) && !readOnly {
+		_, err = os.Stat(filepath.Dir(path))
+	} else if err == nil && info.IsDir() {
+		err = errors.New("it is a directory")
+	}
+	if err != nil {
+		return "", err
+	}
+
+	options := url.Values{"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds())}}
+	if readOnly {
+		// In mode=ro SQLite leaves behind any -wal and -shm files that it
+		// makes; in mode=rw it would fold a crashed writer's into the database.
+		options.Set("mode", "rw")
+		if _, err := os.Stat(path + "-wal"); err == nil {
+			options.Set("mode", "ro")
+		}
+		options.Add("_pragma", "query_only(1)")
+	} else {
+		options.Set("_txlock", "immediate")
+		options["_pragma"] = append(options["_pragma"], "synchronous(FULL)", "foreign_keys(1)")
+	}
+	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	return u.String(), nil
+}
+
+// prepareTables writes nothing when the file is up to date.
+func (s *Store) prepareTables(ctx context.Context, readOnly bool) error {
+	var version int64
+	err := s.own.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_schema WHERE name = 'superstep_migrations'`).Scan(&version)
+	if err == nil && version != 0 {
+		err = s.own.QueryRowContext(ctx, `SELECT coalesce(max(version_id), 0) FROM superstep_migrations`).Scan(&version)
+	}
+	if err != nil {
+		return err
+	}
+	err = schema.Check(version)
+	outdated := errors.Is(err, migrate.ErrOutdated)
+	if readOnly || err != nil && !outdated {
+		return err
+	}
+	// SQLite does not wait for the lock that a change of journal needs.
+	err = whileBusy(ctx, func() error {
+		_, err := s.own.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+		return err
+	})
+	if err != nil || !outdated {
+		return err
+	}
+	return schema.Apply(ctx, s.own)
+}
+
+// DB returns connections to the store's file, for an application's own tables.
+// They enforce foreign keys, flush each commit, and take turns with the store
+// to write. A transaction holds the file's one write lock from its start unless
+// it is begun with ReadOnly set, so keep it short. Closing the store closes them.
+func (s *Store) DB() *sql.DB { return s.shared }
+
+// Close waits for a write in progress and closes the file.
+func (s *Store) Close() error {
+	return errors.Join(s.shared.Close(), s.writer.close(), s.own.Close())
+}

@@ -1,0 +1,141 @@
+package storetest
+
+import (
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+func claimCreates(k kit) {
+	c := claim("a")
+	c.Create = false
+	k.expectRefusal(c, checkpoint.ErrNotFound)
+	_, _, err := k.store.Read(k.Context(), checkpoint.Span{Thread: "a"})
+	k.ErrorIs(err, checkpoint.ErrNotFound)
+
+	c.Create = true
+	k.acquire(c)
+	row := k.row("a")
+	k.Positive(row.Serial)
+	k.WithinDuration(time.Now(), row.Created, time.Hour)
+	k.Empty(row.Metadata)
+	k.Equal(checkpoint.Thread{
+		ID: "a", Incarnation: c.Token, Graph: "graph", Status: checkpoint.Empty, Leased: true,
+		Serial: row.Serial, Metadata: row.Metadata, Created: row.Created, Updated: row.Created,
+	}, row)
+	k.expectLog("a")
+}
+
+func leaseIsExclusive(k kit) {
+	first := claim("a")
+	c := k.acquire(first)
+	k.expectRefusal(claim("a"), checkpoint.ErrBusy)
+	k.expectFenced(firstCommit(claim("a"), checkpoint.Grant{}))
+	k.acquire(first) // as after a lost reply
+
+	c.Release = true
+	k.append(c, 1)
+	k.False(k.row("a").Leased)
+	k.expectFenced(c)
+	k.append(k.acquire(claim("a")), 2)
+	k.expectLog("a", 1, 2)
+}
+
+func expiredLeaseIsTakenOver(k kit) {
+	old := k.acquire(claim("a"))
+	old.TTL = expired
+	k.append(old, 1)
+	k.False(k.row("a").Leased)
+
+	heir := k.acquire(claim("a"))
+	k.expectFenced(old)
+	k.expectRefusal(checkpoint.Claim{Lease: old.Lease}, checkpoint.ErrBusy)
+	k.append(heir, 2)
+	k.expectLog("a", 1, 2)
+}
+
+func expiredLeaseServes(k kit) {
+	lapsed := claim("a")
+	lapsed.TTL = expired
+	c := k.acquire(lapsed)
+	k.False(k.row("a").Leased)
+
+	c.TTL = ample
+	k.NoError(k.store.Renew(k.Context(), c.Lease))
+	k.expectRefusal(claim("a"), checkpoint.ErrBusy)
+
+	k.NoError(k.store.Renew(k.Context(), lapsed.Lease))
+	k.False(k.row("a").Leased)
+	k.append(c, 1)
+	k.expectRefusal(claim("a"), checkpoint.ErrBusy)
+}
+
+func grantShowsThread(k kit) {
+	first := claim("a")
+	check := func(c checkpoint.Claim, want checkpoint.Thread) {
+		got, err := k.store.Acquire(k.Context(), c)
+		k.NoError(err)
+		want.ID, want.Incarnation, want.Graph = "a", first.Token, "graph"
+		k.Equal(want, checkpoint.Thread{
+			ID: got.ID, Incarnation: got.Incarnation, Graph: got.Graph, Version: got.Version,
+			Revision: got.Revision, Base: got.Base, Status: got.Status, WakeAt: got.WakeAt.UTC(),
+		})
+		k.False(got.Repeated)
+	}
+	check(first, checkpoint.Thread{Status: checkpoint.Empty})
+
+	c := k.acquire(first)
+	c.Base, c.Status, c.WakeAt, c.Version, c.Release = 2, checkpoint.Sleeping, someTime, "v1", true
+	k.append(c, 1, 2, 5)
+	second := claim("a")
+	second.Graph = "another"
+	check(second, checkpoint.Thread{Version: "v1", Revision: 5, Base: 2, Status: checkpoint.Sleeping, WakeAt: someTime})
+}
+
+func (k kit) repeated(lease checkpoint.Lease, request string) bool {
+	k.Helper()
+	grant, err := k.store.Acquire(k.Context(), checkpoint.Claim{Lease: lease, Request: request})
+	k.NoError(err)
+	return grant.Repeated
+}
+
+func requestsAreRemembered(k kit) {
+	a, b := k.acquire(claim("a")), k.acquire(claim("b"))
+	k.False(k.repeated(a.Lease, "r1"))
+	k.False(k.repeated(a.Lease, "r1"), "claiming is not committing")
+
+	a.Requests = []string{"r1", "r2", "r1"}
+	k.append(a, 1)
+	a.Requests, a.Reset = []string{"r2"}, true
+	k.append(a, 2)
+	k.True(k.repeated(a.Lease, "r1"))
+	k.True(k.repeated(a.Lease, "r2"))
+	k.False(k.repeated(a.Lease, "R1"))
+	k.False(k.repeated(a.Lease, ""))
+	k.False(k.repeated(b.Lease, "r1"))
+}
+
+func deleteRemovesAll(k kit) {
+	k.append(k.acquire(claim("before")), 1)
+	c := k.acquire(claim("a"))
+	c.Metadata, c.Requests = map[string]string{"k": "v"}, []string{"r"}
+	k.append(c, 1, 2)
+	old := k.row("a")
+
+	k.NoError(k.store.Delete(k.Context(), c.Lease))
+	_, _, err := k.store.Read(k.Context(), checkpoint.Span{Thread: "a"})
+	k.ErrorIs(err, checkpoint.ErrNotFound)
+	k.expectFenced(c)
+	k.expectList(checkpoint.Filter{}, "before")
+	k.expectLog("before", 1)
+
+	reborn := k.acquire(claim("a"))
+	k.append(reborn, 2)
+	k.expectFenced(c)
+	k.expectLog("a", 2)
+	k.False(k.repeated(reborn.Lease, "r"))
+	row := k.row("a")
+	k.Empty(row.Metadata)
+	k.Equal(reborn.Token, row.Incarnation)
+	k.Greater(row.Serial, old.Serial)
+}
