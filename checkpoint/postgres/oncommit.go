@@ -62,7 +62,7 @@ func (s *Store) appendWithHooks(ctx context.Context, c *checkpoint.Commit) error
 
 	bounded, cancel := context.WithTimeout(ctx, appendTimeout(c))
 	defer cancel()
-	defer tx.Rollback(bounded) //nolint:errcheck // if it fails, the pool drops the connection
+	defer tx.Rollback(bounded) // if this fails, the pool drops the connection
 	if err == nil {
 		err = finish(bounded, tx, c)
 	}

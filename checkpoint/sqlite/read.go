@@ -59,7 +59,7 @@ func (s *Store) read(ctx context.Context, span checkpoint.Span) (thread checkpoi
 	if err != nil {
 		return thread, nil, err
 	}
-	defer tx.Rollback() //nolint:errcheck // it wrote nothing
+	defer tx.Rollback()
 	if thread, err = scanThread(tx.QueryRowContext(ctx, selectThreads+` WHERE id = ?`, span.Thread).Scan); err != nil {
 		return thread, nil, err
 	}

@@ -103,7 +103,7 @@ func (c *politeConn) PrepareContext(ctx context.Context, query string) (driver.S
 
 type politeTx struct {
 	driver.Tx
-	ctx context.Context //nolint:containedctx // it bounds the transaction, as in sql.Tx
+	ctx context.Context // it bounds the transaction, as in sql.Tx
 	end func()
 }
 
