@@ -51,9 +51,18 @@ type Checkpoint struct {
 	prior    int64 // and to see the step that made it
 }
 
+// HasSnapshot reports whether the checkpoint's state is stored whole. Its
+// [Checkpoint.Patch] then need not lead there: the state may have been migrated.
+func (c *Checkpoint) HasSnapshot() bool { return c.snapshot != nil }
+
 // Find returns the checkpoint, of the thread or of a subgraph, that has this
 // ID, or nil if it is not in the stretch.
 func (l *Log) Find(id int64) *Checkpoint { return l.byID[id] }
+
+// Current reports whether the log is up to date with a thread's row.
+func (l *Log) Current(row Thread) bool {
+	return l.Thread.Incarnation == row.Incarnation && l.Thread.Revision == row.Revision
+}
 
 // Size is the number of bytes that loading the head reads.
 func (l *Log) Size() int { return l.size }
@@ -75,11 +84,6 @@ func (l *Log) apply(r *Record) error {
 	}
 	if l.first == 0 {
 		l.first = r.Seq
-	}
-	for ops := range r.ops {
-		for i := range ops {
-			ops[i].Schema = r.Schema
-		}
 	}
 	if r.Request != "" || r.Rewind || r.Answer != nil || r.Base != 0 && r.Plan != nil && r.Plan.Source != FromLoop {
 		l.Request = r.Request
@@ -136,6 +140,9 @@ func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
 		c.caller, c.call, c.origin = task, c.Call.Name, at
 	} else if c.ParentID = r.At; at != nil {
 		c.Parent, c.Ran, c.caller, c.call = at, at.Progress, at.caller, at.call
+	}
+	if at != nil && c.Seed == "" {
+		c.Seed = at.Seed
 	}
 	if (c.caller == nil) != (r.Base != 0) {
 		return errors.New("only a top-level checkpoint has a base")

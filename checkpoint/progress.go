@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A TaskLog is all that is stored about one task.
@@ -16,7 +14,7 @@ type TaskLog struct {
 	// Asked lists its questions, oldest first.
 	Asked []*Exchange
 	// Once holds the results of its side effects, by name.
-	Once map[string]jsontext.Value
+	Once map[string]*Once
 	// Calls holds the head of each of its subgraphs, by name.
 	Calls map[string]*Checkpoint
 
@@ -91,7 +89,7 @@ func (t *TaskLog) apply(r *Record) error {
 		}
 	}
 	if r.Once != nil {
-		put(&t.Once, r.Once.Name, r.Once.Value)
+		put(&t.Once, r.Once.Name, r.Once)
 	}
 	if r.Result != nil {
 		t.Runs, t.answered = append(t.Runs, Run{r.Result, time.UnixMicro(r.Time)}), false

@@ -29,6 +29,23 @@ func LoadAt(ctx context.Context, store Store, thread string, id int64) (*Log, er
 	return load(ctx, store, Span{thread, base, id})
 }
 
+// LoadSubgraph returns checkpoint id of a subgraph, with its ancestors. top is
+// the top-level checkpoint in whose step it was made.
+func LoadSubgraph(ctx context.Context, store Store, thread string, top, id int64) (*Checkpoint, error) {
+	base, err := baseOf(ctx, store, thread, top)
+	if err != nil {
+		return nil, err
+	}
+	l, err := load(ctx, store, Span{thread, base, id})
+	if err != nil {
+		return nil, err
+	}
+	if c := l.Find(id); c != nil {
+		return c, nil
+	}
+	return nil, fmt.Errorf("checkpoint %d: %w", id, ErrNotFound)
+}
+
 // History yields a thread's top-level checkpoints on all branches, newest first.
 // It reads one stretch between snapshots at a time.
 func History(ctx context.Context, store Store, thread string) iter.Seq2[*Checkpoint, error] {

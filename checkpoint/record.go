@@ -19,7 +19,7 @@ type Record struct {
 	Format int   `json:"v"`
 	// Time is in microseconds since the Unix epoch.
 	Time int64 `json:"t"`
-	// Schema is the version of the state that the record's writes are in.
+	// Schema is the version of the state at the record's checkpoint.
 	Schema int `json:"schema,omitzero"`
 	// Request is the caller's id for the call that wrote the record.
 	Request string `json:"request,omitzero"`
@@ -69,6 +69,9 @@ type Plan struct {
 	By string `json:"by,omitzero"`
 	// Call marks the first checkpoint of a subgraph.
 	Call *Call `json:"call,omitzero"`
+	// Seed is what the ids made in the thread derive from. It is stored with
+	// the first checkpoint and with snapshots; the others inherit it.
+	Seed string `json:"seed,omitzero"`
 
 	// Discard leaves out the results of the parent's tasks.
 	Discard bool `json:"discard,omitzero"`
@@ -128,18 +131,16 @@ type Op struct {
 	Kind    OpKind         `json:"op"`
 	Key     string         `json:"key,omitzero"`
 	Value   jsontext.Value `json:"value,omitzero"`
-	// Schema is that of the record that the operation was read from.
-	Schema int `json:"-"`
+	// Schema is the version of the state that the write was made to.
+	Schema int `json:"schema,omitzero"`
 }
 
 // A Result is how one run of a task ended.
 type Result struct {
-	// Status is Done, Failed, Paused (inside a subgraph) or Interrupted (which
-	// covers sleeping).
+	// Status is Done, Failed or Interrupted, which covers sleeping; or, if a
+	// subgraph stopped at a breakpoint or for a drain, Paused or Running.
 	Status Status `json:"status"`
 	Outcome
-	// Parent is a command to the graph one level up.
-	Parent *Outcome `json:"parent,omitzero"`
 	// Questions are those that the task is left waiting on.
 	Questions []Question `json:"questions,omitzero"`
 	// Errors holds the message of each attempt that failed.
@@ -155,6 +156,8 @@ type Outcome struct {
 	Sends  []Task   `json:"sends,omitzero"`
 	// Diverted means that the node's own edges and joins do not apply.
 	Diverted bool `json:"diverted,omitzero"`
+	// Parent is a command to the graph one level up.
+	Parent *Outcome `json:"parent,omitzero"`
 }
 
 // A Question is an interrupt, or a sleep.
@@ -185,11 +188,15 @@ type Once struct {
 	// Name is unique within the task.
 	Name  string         `json:"name"`
 	Value jsontext.Value `json:"value,omitzero"`
+	// Outcome is what it wrote and where it chose to go.
+	Outcome Outcome `json:"outcome,omitzero"`
 }
 
 // ops yields the record's lists of operations.
 func (r *Record) ops(yield func([]Op) bool) {
-	_ = (r.Result == nil || yield(r.Result.Writes) && (r.Result.Parent == nil || yield(r.Result.Parent.Writes))) &&
+	outcome := func(o *Outcome) bool { return yield(o.Writes) && (o.Parent == nil || yield(o.Parent.Writes)) }
+	_ = (r.Once == nil || outcome(&r.Once.Outcome)) &&
+		(r.Result == nil || outcome(&r.Result.Outcome)) &&
 		(r.Plan == nil || yield(r.Plan.Input) && yield(r.Plan.Set)) &&
 		yield(r.Snapshot)
 }

@@ -46,9 +46,10 @@ type SessionOptions struct {
 	Request string
 	// Metadata is merged into the thread's with the first record.
 	Metadata map[string]string
-	// Known is the Log that an earlier session left. If the thread has not
-	// changed since, the session goes on with it and reads nothing.
-	Known *Log
+	// Known, if set, is asked for the Log that an earlier session left, once the
+	// lease is held. If the thread has not changed since, the session goes on
+	// with that and reads nothing.
+	Known func() *Log
 }
 
 var errClosed = errors.New("the run has ended")
@@ -59,11 +60,15 @@ func Open(ctx context.Context, store Store, thread string, o SessionOptions) (*S
 	if err != nil {
 		return nil, err
 	}
+	var known *Log
+	if o.Known != nil {
+		known = o.Known()
+	}
 	switch row := s.stored; {
 	case o.Graph != "" && row.Graph != o.Graph:
 		err = fmt.Errorf("the thread belongs to graph %q", row.Graph)
-	case o.Known != nil && o.Known.Thread.Incarnation == row.Incarnation && o.Known.Thread.Revision == row.Revision:
-		s.log = o.Known
+	case known != nil && known.Current(row):
+		s.log = known
 	case row.Revision != 0:
 		var loaded *Log
 		if loaded, err = Load(s.work, store, thread); err == nil {
@@ -98,10 +103,11 @@ func lease(ctx context.Context, store Store, thread string, o SessionOptions) (*
 	return s, nil
 }
 
-// Scratch returns a session on an empty thread that is stored nowhere. It need
-// not be closed.
+// Scratch returns a session that stores nothing, on a thread whose head has one
+// task planned. It need not be closed.
 func Scratch() *Session {
-	return &Session{log: &Log{Thread: Thread{Incarnation: uuid.New()}, byID: map[int64]*Checkpoint{}}}
+	head := &Checkpoint{Plan: Plan{Tasks: make([]Task, 1)}, ID: 1, Epoch: 1}
+	return &Session{log: &Log{Thread: Thread{Revision: 1}, Head: head, byID: map[int64]*Checkpoint{1: head}, first: 1}}
 }
 
 // Context is the one that the session was opened with, cancelled as well when
@@ -157,7 +163,9 @@ func (s *Session) AddCheckpoint(r *Record, state func() ([]Op, error), force boo
 		// cost of measuring in proportion to what is written.
 		size := sizeOf(ops)
 		if l.quiet = max(2*size, l.size+l.size/4); force || l.size > 2*size {
-			r.Snapshot = append([]Op{}, ops...)
+			if r.Snapshot = append([]Op{}, ops...); at != nil {
+				r.Plan.Seed = at.Seed
+			}
 		}
 	}
 	if err := s.add(r); err != nil {

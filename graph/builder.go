@@ -1,0 +1,97 @@
+package graph
+
+import (
+	"context"
+	"slices"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// The entry and the exit of every graph.
+const (
+	Start = checkpoint.Start
+	End   = checkpoint.End
+)
+
+// A Node does one piece of a graph's work. It reads and writes s, its private
+// draft of the state. If it returns an error, the draft is discarded.
+type Node[S any] func(ctx context.Context, s *S) error
+
+// A Route is a conditional edge. It reads the draft of the task that has just
+// finished, and returns the node to run next, or [End]. To fan out it may also
+// call [Goto] and [Target.Send]. It cannot write.
+type Route[S any] func(ctx context.Context, s *S) (string, error)
+
+// A Builder collects a graph's nodes and edges, in any order. Mistakes are
+// reported, all at once, by [Builder.Compile].
+type Builder[S any] struct {
+	blueprint
+}
+
+// A blueprint is a Builder's content, without its type.
+type blueprint struct {
+	name   string
+	layout *layout
+	nodes  []nodeSpec
+	edges  []edgeSpec
+}
+
+type nodeSpec struct {
+	name    string
+	run     nodeFunc
+	arg     *argument
+	options []NodeOption
+}
+
+// An edgeSpec is an edge, a join (several from) or a route (choose is set).
+type edgeSpec struct {
+	from, to    []string
+	conditional bool
+	choose      routeFunc
+}
+
+type (
+	nodeFunc  func(context.Context, state) error
+	routeFunc func(context.Context, state) (string, error)
+)
+
+// New starts a graph on the state S, a struct of channels. The name is stored
+// with each thread, which from then on belongs to graphs of that name.
+func New[S any](name string) *Builder[S] {
+	return &Builder[S]{blueprint{name: name, layout: layoutOf[S]()}}
+}
+
+// AddNode adds a node.
+func (b *Builder[S]) AddNode(name string, node Node[S], options ...NodeOption) {
+	spec := nodeSpec{name: name, arg: argumentOf[struct{}](), options: options}
+	if node != nil {
+		spec.run = func(ctx context.Context, s state) error { return node(ctx, typed[S](s)) }
+	}
+	b.nodes = append(b.nodes, spec)
+}
+
+// AddEdge has to run in the step after from finishes.
+func (b *Builder[S]) AddEdge(from, to string) {
+	b.edges = append(b.edges, edgeSpec{from: []string{from}, to: []string{to}})
+}
+
+// AddJoin has to run once all of from have finished, in the same step or not.
+func (b *Builder[S]) AddJoin(from []string, to string) {
+	b.edges = append(b.edges, edgeSpec{from: slices.Clone(from), to: []string{to}})
+}
+
+// AddConditionalEdges has route choose what follows from. targets are the nodes
+// that it may return or send to; they are checked and drawn.
+func (b *Builder[S]) AddConditionalEdges(from string, route Route[S], targets ...string) {
+	spec := edgeSpec{from: []string{from}, to: slices.Clone(targets), conditional: true}
+	if route != nil {
+		spec.choose = func(ctx context.Context, s state) (string, error) { return route(ctx, typed[S](s)) }
+	}
+	b.edges = append(b.edges, spec)
+}
+
+// Compile checks the graph and returns it, ready to run. Later changes to the
+// builder do not affect it.
+func (b *Builder[S]) Compile(options ...Option) (*Graph[S], error) {
+	return compile[S](b.blueprint, options)
+}

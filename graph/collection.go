@@ -1,0 +1,270 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph/internal/codec"
+)
+
+// Items is an immutable container of T, of type C, that is empty at its zero value.
+type Items[T, C any] interface {
+	// Kind is the operation that adds an item: [checkpoint.OpAppend] for a list,
+	// [checkpoint.OpPut] for an object, or [checkpoint.OpUpsert] for a list with keys.
+	Kind() checkpoint.OpKind
+	// KeyOf returns the key of an item in a list with keys.
+	KeyOf(item T) string
+	// With returns the container with one edit made, and leaves the receiver as it is.
+	With(edit Edit[T]) (C, error)
+	// All yields the keys and items in order.
+	All() iter.Seq2[string, T]
+}
+
+// An Edit adds, replaces or removes one item of a [Collection].
+type Edit[T any] struct {
+	Key    string
+	Item   T
+	Remove bool
+}
+
+// Collection is what package reducers builds its lists, maps and sets on: a
+// channel that is written, merged and stored one edit at a time, so that a step
+// costs what it changed. Wrap it, as the only and unexported field of a struct,
+// so that readers get nothing but copies.
+type Collection[T any, C Items[T, C]] struct {
+	header
+	items   C
+	edits   []Edit[T]
+	applied int // how many of edits are in items; the rest wait for a reader
+}
+
+// Items returns the container. Its items are shared: hand out only what
+// [Collection.Copy] and [Collection.CopyAll] make of them.
+func (c *Collection[T, C]) Items() C {
+	if c.applied < len(c.edits) {
+		pending := c.edits[c.applied:]
+		c.applied = len(c.edits)
+		if err := c.apply(pending); err != nil {
+			c.fail(err)
+		}
+	}
+	return c.items
+}
+
+// Copy returns a copy of an item for a reader.
+func (c *Collection[T, C]) Copy(item T) T { return copyOut(&c.header, item) }
+
+// CopyAll replaces each of items by a copy for a reader, and returns them.
+func (c *Collection[T, C]) CopyAll(items []T) []T {
+	if c.watched() {
+		c.task.watch(&c.header, slices.Clone(items), items)
+	}
+	codec.CloneAll(planOf[T](&c.header), items)
+	return items
+}
+
+// Write makes an edit, with a copy of its item. In a list with keys, an item's
+// key comes from [Items.KeyOf].
+func (c *Collection[T, C]) Write(edit Edit[T]) {
+	recording := c.write(added)
+	c.edits = append(c.edits, edit)
+	last := c.edits[len(c.edits)-1:]
+	err := c.settle(&last[0])
+	if !recording {
+		if c.edits = nil; err == nil {
+			err = c.apply(last)
+		}
+	} else if err != nil {
+		c.edits = c.edits[:len(c.edits)-1]
+	}
+	if err != nil {
+		c.fail(err)
+	}
+}
+
+// Clear empties the collection, which makes the task's writes an overwrite. That
+// beats the other writes of its step; two in one step are an [ErrConflict].
+func (c *Collection[T, C]) Clear() {
+	c.write(replaced)
+	c.items, c.edits, c.applied = *new(C), nil, 0
+}
+
+// NewKey returns a fresh key, as [NewID] does, for a writer that has no context.
+func (c *Collection[T, C]) NewKey() string { return c.task.newID() }
+
+// MarshalJSON encodes the items as an array or an object.
+func (c *Collection[T, C]) MarshalJSON() ([]byte, error) {
+	if c.items.Kind() == checkpoint.OpPut {
+		return codec.Marshal(maps.Collect(c.Items().All()))
+	}
+	items := []T{}
+	for _, item := range c.Items().All() {
+		items = append(items, item)
+	}
+	return codec.Marshal(items)
+}
+
+var keyPlan = codec.For[string]()
+
+func (c *Collection[T, C]) settle(e *Edit[T]) error {
+	if !e.Remove {
+		if err := codec.Settle(planOf[T](&c.header), &e.Item); err != nil {
+			return err
+		}
+		if c.items.Kind() == checkpoint.OpUpsert {
+			e.Key = c.items.KeyOf(e.Item)
+		}
+	}
+	if e.Key == "" {
+		return nil
+	}
+	return codec.Settle(keyPlan, &e.Key)
+}
+
+func (c *Collection[T, C]) apply(edits []Edit[T]) error {
+	for i := range edits {
+		items, err := c.items.With(edits[i])
+		if err != nil {
+			return err
+		}
+		c.items = items
+	}
+	return nil
+}
+
+// extend makes edits whose items are already settled and shared.
+func (c *Collection[T, C]) extend(edits ...Edit[T]) error {
+	if c.Items(); c.write(added) {
+		c.edits = append(c.edits, edits...)
+		c.applied = len(c.edits)
+	}
+	return c.apply(edits)
+}
+
+func (c *Collection[T, C]) describe() description {
+	d := description{kind: c.items.Kind(), plan: codec.For[T](), cast: casterOf[Collection[T, C]]()}
+	if _, bytes := any([]T(nil)).([]byte); bytes && d.kind != checkpoint.OpPut {
+		d.plan = &codec.Plan{Err: errors.New("JSON has no list of single bytes; use a Value of []byte")}
+	}
+	return d
+}
+
+func (c *Collection[T, C]) merge(other channel) error {
+	from := other.(*Collection[T, C])
+	if from.mark&replaced != 0 {
+		c.Clear()
+	}
+	return c.extend(from.edits...)
+}
+
+func (c *Collection[T, C]) forget() {
+	c.Items()
+	c.mark, c.edits, c.applied = 0, nil, 0
+}
+
+func (c *Collection[T, C]) recorded(ops []checkpoint.Op) ([]checkpoint.Op, error) {
+	return c.encode(ops, c.mark&replaced != 0, slices.Values(c.edits))
+}
+
+func (c *Collection[T, C]) dump(ops []checkpoint.Op) ([]checkpoint.Op, error) {
+	return c.encode(ops, true, func(yield func(Edit[T]) bool) {
+		for key, item := range c.Items().All() {
+			if !yield(Edit[T]{Key: key, Item: item}) {
+				return
+			}
+		}
+	})
+}
+
+func (c *Collection[T, C]) encode(ops []checkpoint.Op, cleared bool, edits iter.Seq[Edit[T]]) (_ []checkpoint.Op, err error) {
+	kind, empty := c.items.Kind(), "[]"
+	if kind == checkpoint.OpPut {
+		empty = "{}"
+	}
+	if cleared {
+		ops = append(ops, checkpoint.Op{Kind: checkpoint.OpSet, Value: jsontext.Value(empty)})
+	}
+	var appended []T
+	for e := range edits {
+		switch {
+		case kind == checkpoint.OpAppend:
+			appended = append(appended, e.Item)
+		case e.Remove:
+			ops = append(ops, checkpoint.Op{Kind: removalOf(kind), Key: e.Key})
+		default:
+			if ops, err = appendOp(ops, kind, e.Key, &e.Item); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(appended) > 0 {
+		return appendOp(ops, kind, "", appended)
+	}
+	return ops, nil
+}
+
+func removalOf(kind checkpoint.OpKind) checkpoint.OpKind {
+	if kind == checkpoint.OpPut {
+		return checkpoint.OpDelete
+	}
+	return checkpoint.OpRemove
+}
+
+func (c *Collection[T, C]) replay(op checkpoint.Op) error {
+	switch kind := c.items.Kind(); {
+	case op.Kind == checkpoint.OpSet:
+		c.Clear()
+		return c.decode(op.Value, codec.Unmarshal)
+	case op.Kind == kind && kind == checkpoint.OpAppend:
+		return c.decode(op.Value, codec.Unmarshal)
+	case op.Kind == kind:
+		edit := Edit[T]{Key: op.Key}
+		if err := codec.Unmarshal(op.Value, &edit.Item); err != nil {
+			return err
+		}
+		return c.extend(edit)
+	case op.Kind == removalOf(kind) && kind != checkpoint.OpAppend:
+		return c.extend(Edit[T]{Key: op.Key, Remove: true})
+	default:
+		return errOpKind(op)
+	}
+}
+
+func (c *Collection[T, C]) accept(input jsontext.Value) error {
+	return c.decode(input, codec.UnmarshalInput)
+}
+
+// decode adds the members of an object or the elements of an array.
+func (c *Collection[T, C]) decode(data jsontext.Value, unmarshal func(jsontext.Value, any) error) error {
+	var edits []Edit[T]
+	if c.items.Kind() == checkpoint.OpPut {
+		var members map[string]T
+		if err := unmarshal(data, &members); err != nil {
+			return err
+		}
+		for _, key := range slices.Sorted(maps.Keys(members)) {
+			edits = append(edits, Edit[T]{Key: key, Item: members[key]})
+		}
+	} else {
+		var items []T
+		if err := unmarshal(data, &items); err != nil {
+			return err
+		}
+		edits = make([]Edit[T], len(items))
+		for i, item := range items {
+			edits[i].Item = item
+		}
+	}
+	for i := range edits {
+		if err := c.settle(&edits[i]); err != nil {
+			return fmt.Errorf("item %d: %w", i, err)
+		}
+	}
+	return c.extend(edits...)
+}

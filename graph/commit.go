@@ -1,0 +1,239 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph/internal/schedule"
+)
+
+// commitStep turns a complete step into a checkpoint.
+func (f *frame) commitStep() error {
+	set, err := f.mergeTasks()
+	if err != nil {
+		return err
+	}
+	return f.advance(checkpoint.FromLoop, nil, set)
+}
+
+// mergeTasks applies the finished tasks' writes to the state. It returns the
+// channels whose new values the writes do not show.
+func (f *frame) mergeTasks() (set []int, err error) {
+	defer catch(&err)
+	if f.journal != nil {
+		f.spoiled = true
+	}
+	for _, i := range f.layout.ephemeral {
+		if (!f.shared || f.step >= 0) && f.layout.expire(f.state, i) {
+			set = append(set, i)
+		}
+	}
+	for i := 0; f.journal != nil && i < len(f.tasks); i++ {
+		set = f.reducedBy(f.tasks[i].done, set)
+	}
+	switch {
+	case len(f.tasks) > 1:
+		err = f.layout.mergeAll(f.state, len(f.tasks), func(i int) *attempt { return f.tasks[i].done })
+	case len(f.tasks) == 1 && f.tasks[0].done != nil:
+		err = f.layout.merge(f.state, f.tasks[0].done.draft)
+	}
+	return set, err
+}
+
+// reducedBy adds to set the channels whose reducers a's writes go through.
+func (f *frame) reducedBy(a *attempt, set []int) []int {
+	for i := 0; a != nil && i < len(f.layout.fields); i++ {
+		if c := &f.layout.fields[i]; c.kind == checkpoint.OpReduce && c.header(a.draft).mark != 0 && !slices.Contains(set, i) {
+			set = append(set, i)
+		}
+	}
+	return set
+}
+
+// write makes a checkpoint from outside any step: it commits the tasks that have
+// finished, and then what fn writes as the given node.
+func (f *frame) write(source checkpoint.Source, as schedule.Node, fn nodeFunc, goingTo []string) error {
+	set, err := f.mergeTasks()
+	if err != nil {
+		return err
+	}
+	f.allow(f.step + 1)
+	a := f.layout.newAttempt(f.state)
+	a.Context, a.frame, a.node, a.index, a.step, a.try, a.next = f.ctx, f, as, noTask, f.step, 1, a.inline[:0]
+	if goingTo != nil {
+		a.more().diverted = true
+		if err := a.goTo(goingTo); err != nil {
+			return err
+		}
+	}
+	if err := a.end(a.execute(fn)); err != nil {
+		return err
+	}
+	if err := f.mergeInput(a); err != nil {
+		return err
+	}
+	if f.journal != nil {
+		set = f.reducedBy(a, set)
+	}
+	return f.advance(source, a, set)
+}
+
+func (f *frame) mergeInput(a *attempt) (err error) {
+	defer catch(&err)
+	return f.layout.merge(f.state, a.draft)
+}
+
+func noInput(context.Context, state) error { return nil }
+
+// advance plans the next step, once the state holds the writes of the finished
+// tasks and of input, and records the checkpoint.
+func (f *frame) advance(source checkpoint.Source, input *attempt, set []int) error {
+	by, after := input, false
+	if input == nil {
+		by = f.tasks[0].done
+		for i := range f.tasks {
+			if by != nil && f.tasks[i].node != by.node {
+				by = nil
+			}
+			after = after || f.settings.breakpoints != nil && f.settings.breakpoints[f.tasks[i].node].after
+		}
+	}
+	if err := f.plan(input); err != nil {
+		return err
+	}
+	f.step++
+	f.pause = after && len(f.tasks) > 0
+	if f.settings.breakpoints != nil && source != checkpoint.FromUpdate && f.step < f.lastStep {
+		f.pause = f.pause || slices.ContainsFunc(f.tasks, func(t task) bool { return f.settings.breakpoints[t.node].before })
+	}
+	var held *ending
+	if f.journal != nil {
+		held = f.takeHeld()
+		if err := f.checkpoint(source, by, input, set, held); err != nil {
+			return err
+		}
+	}
+	if f.run.stream == nil {
+		return nil
+	}
+	if err := f.save(true); err != nil {
+		return err
+	}
+	f.announce(held)
+	f.announceStep(source)
+	return nil
+}
+
+// plan replaces the tasks by those that the finished ones, and input, lead to.
+func (f *frame) plan(input *attempt) error {
+	s, wiring := &f.scheduler, &f.wiring
+	for i := range f.tasks {
+		if t := &f.tasks[i]; t.arg == nil && (t.done != nil || input != nil && input.node == t.node) {
+			s.Ran(wiring, t.node)
+		}
+	}
+	var buffer [8]schedule.Node
+	triggered, sends := buffer[:0], []task(nil)
+	for i := 0; i <= len(f.tasks); i++ {
+		a := input
+		if i < len(f.tasks) {
+			a = f.tasks[i].done
+		}
+		if a == nil {
+			continue
+		}
+		if a.extras == nil || !a.diverted {
+			triggered = s.Leave(wiring, a.node, triggered)
+		}
+		for _, to := range a.next {
+			triggered = s.Trigger(wiring, to, triggered)
+		}
+		if a.extras == nil {
+			continue
+		}
+		if err := checkTasks(len(sends) + len(a.sends)); err != nil {
+			return err
+		}
+		if sends == nil {
+			sends = slices.Clip(a.sends)
+		} else {
+			sends = append(sends, a.sends...)
+		}
+		if a.command != nil {
+			if f.command != nil {
+				return fmt.Errorf("%w: two tasks gave commands to the parent, the second of %s", ErrConflict, a.label())
+			}
+			f.command = a.command
+		}
+	}
+	triggered = s.Plan(wiring, triggered, len(sends) > 0)
+
+	clear(f.tasks)
+	f.tasks = f.tasks[:0]
+	switch {
+	case f.command != nil:
+	case len(triggered) == 0 && len(sends) > 0:
+		f.tasks = sends
+	default:
+		for _, n := range triggered {
+			f.tasks = append(f.tasks, task{node: n})
+		}
+		f.tasks = append(f.tasks, sends...)
+	}
+	return nil
+}
+
+// checkpoint adds the frame's present standing to the log.
+func (f *frame) checkpoint(source checkpoint.Source, by, input *attempt, set []int, held *ending) (err error) {
+	r := new(checkpoint.Record)
+	if held != nil && !held.stored {
+		r = f.recordOf(held)
+	}
+	p := &checkpoint.Plan{Step: int(f.step), Source: source, Pause: f.pause, Due: f.names(f.scheduler.Due), Discard: f.discard}
+	r.Plan, r.Schema, r.Request = p, f.schema, f.request
+	f.request, f.discard = "", false
+	switch {
+	case f.head != nil:
+		r.At = f.head.ID
+	case f.caller != nil:
+		r.At, r.Task, p.Call = f.callAt, f.callTask, &checkpoint.Call{Name: f.callName, Graph: f.name, Shared: f.shared}
+	default:
+		p.Seed = f.run.seed.String()
+	}
+	if by != nil {
+		p.By = f.nodes[by.node].name
+	}
+	for i, arrived := range f.scheduler.Arrived {
+		if join := f.wiring.Joins[i]; len(arrived) > 0 {
+			p.Joins = append(p.Joins, checkpoint.Join{From: f.names(join.From), To: f.nodes[join.To].name, Arrived: f.names(arrived)})
+		}
+	}
+	if input != nil {
+		if p.Input, err = f.layout.recorded(input.draft); err != nil {
+			return err
+		}
+	}
+	for _, i := range set {
+		if p.Set, err = f.layout.fields[i].encode(p.Set, f.layout.fields[i].in(f.state).dump, true); err != nil {
+			return err
+		}
+	}
+	if p.Tasks, err = f.encodeTasks(f.tasks); err != nil {
+		return err
+	}
+	head, err := f.session.AddCheckpoint(r, f.dump, f.stale.Swap(false))
+	if err != nil {
+		return err
+	}
+	if f.head, f.spoiled = head, false; f.caller == nil {
+		f.run.epoch.Store(head.Epoch)
+	}
+	return nil
+}
+
+func (f *frame) dump() ([]checkpoint.Op, error) {
+	ops, err := f.layout.dump(f.state)
+	return append(ops, f.unknown...), err
+}

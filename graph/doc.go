@@ -1,0 +1,44 @@
+// Package graph runs programs that are graphs of steps over a typed state, and
+// stores each step so that a run can pause, crash and go on.
+//
+// # State
+//
+// A graph's state is a struct of channels. A [Value] holds what was last written
+// to it; package reducers has channels that combine the writes of parallel tasks.
+//
+//	type State struct {
+//		Claim graph.Value[Claim]
+//		Notes reducers.List[string]
+//	}
+//
+// A [Node] gets a private draft of the state. Reads give copies and writes take
+// copies, so nothing that a node does to a value reaches another node or the past.
+// To test a node, call it with &State{}.
+//
+// # Steps
+//
+// A run is a series of super-steps. Each runs all its tasks in parallel on the
+// same committed state, applies their writes in a fixed order (triggered nodes by
+// name, then each [Target.Send] as it was sent) and follows the edges of the
+// nodes that ran to plan the next. The same input thus gives the same history,
+// whatever the timing.
+//
+//	b := graph.New[State]("claim")
+//	b.AddNode("review", review, graph.Retry{Attempts: 3})
+//	b.AddNode("pay", pay)
+//	b.AddEdge(graph.Start, "review")
+//	b.AddConditionalEdges("review", approved, "pay", graph.End)
+//	g, err := b.Compile(graph.WithCheckpointer(store))
+//
+// # Threads
+//
+// With a checkpointer, a run belongs to a [Thread], and each step is stored before
+// the next begins. A node can [Interrupt] to ask a person, or [Sleep], and the
+// thread goes on days later in any process:
+//
+//	result, err := g.Thread("CLM-1").Invoke(ctx, func(s *State) { s.Claim.Set(claim) })
+//	result, err = g.Thread("CLM-1").Resume(ctx, SignOff{By: "dana"})
+//
+// A step is committed exactly once, and a finished task never runs again. A node
+// that was cut short does, from its start: wrap its side effects in [Once].
+package graph

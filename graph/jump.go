@@ -1,0 +1,160 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph/internal/codec"
+)
+
+// Goto has nodes run in the next step, beside whatever the task's edges lead to.
+// A mistake fails the task even if the error is dropped.
+func Goto(ctx context.Context, nodes ...string) error {
+	a := attemptOf(ctx)
+	if err := a.enter(); err != nil {
+		return err
+	}
+	defer a.leave()
+	return a.goTo(nodes)
+}
+
+func (a *attempt) goTo(nodes []string) error {
+	for _, name := range nodes {
+		if name == End {
+			if a.scope != nil {
+				a.more().jumped = true
+			}
+			continue
+		}
+		id, err := a.frame.lookup(name)
+		if err != nil {
+			return a.refuse(err)
+		}
+		a.next = append(a.next, id)
+	}
+	return nil
+}
+
+// A Target names a node that takes an argument of type A. Declare it as a
+// constant, so that the compiler checks each Send. A node that was added with
+// no argument is a Target[struct{}].
+type Target[A any] string
+
+// AddWorker adds a node that takes an argument. It sees the committed state, like
+// any node. When an edge triggers it instead of a Send, it gets the zero argument.
+func AddWorker[S, A any](b *Builder[S], target Target[A], worker func(ctx context.Context, s *S, arg A) error, options ...NodeOption) {
+	spec := nodeSpec{name: string(target), arg: argumentOf[A](), options: options}
+	if plan := spec.arg.plan; worker != nil {
+		spec.run = func(ctx context.Context, s state) error {
+			var arg A
+			if sent, ok := attemptOf(ctx).arg.(*A); ok {
+				arg = codec.Clone(plan, *sent)
+			}
+			return worker(ctx, typed[S](s), arg)
+		}
+	}
+	b.nodes = append(b.nodes, spec)
+}
+
+// Send plans one task of the target for each argument, in the next step. They
+// run in parallel, and their writes apply in the order of sending. A mistake
+// fails the task even if the error is dropped.
+func (t Target[A]) Send(ctx context.Context, args ...A) error {
+	a := attemptOf(ctx)
+	if err := a.enter(); err != nil {
+		return err
+	}
+	defer a.leave()
+	id, err := a.frame.lookup(string(t))
+	if err != nil {
+		return a.refuse(err)
+	}
+	takes, x := a.frame.nodes[id].arg, a.more()
+	if sent := reflect.TypeFor[A](); takes.typ != sent {
+		return a.refuse(fmt.Errorf("node %q takes a %v, not a %v", t, takes.typ, sent))
+	}
+	if err := checkTasks(len(x.sends) + len(args)); err != nil {
+		return a.refuse(err)
+	}
+	copies := slices.Clone(args)
+	x.sends = slices.Grow(x.sends, len(args))
+	for i := range copies {
+		if err := codec.Settle(takes.plan, &copies[i]); err != nil {
+			return a.refuse(fmt.Errorf("the argument for node %q: %w", t, err))
+		}
+		x.sends = append(x.sends, task{node: id, arg: &copies[i]})
+	}
+	return nil
+}
+
+func checkTasks(n int) error {
+	if n > MaxTasksPerStep {
+		return fmt.Errorf("%d tasks at once are %w of %d", n, checkpoint.ErrTooLarge, MaxTasksPerStep)
+	}
+	return nil
+}
+
+// An argument is the type that a node is sent. Tasks hold a pointer to one.
+type argument struct {
+	typ  reflect.Type
+	plan *codec.Plan
+}
+
+func argumentOf[A any]() *argument { return &argument{reflect.TypeFor[A](), codec.For[A]()} }
+
+func (t *argument) decode(data jsontext.Value) (any, error) {
+	arg := reflect.New(t.typ).Interface()
+	return arg, codec.Unmarshal(data, arg)
+}
+
+// Parent ends the subgraph that the task belongs to, after the present step, and
+// runs command as part of the task that called it: on a draft of the parent's
+// state P, and with a context in which [Goto] and Send name the parent's nodes.
+//
+// A subgraph on its own state hands back nothing else. One that shares its
+// parent's state also hands back what it has written.
+func Parent[P any](ctx context.Context, command Node[P]) error {
+	a := attemptOf(ctx)
+	if err := a.enter(); err != nil {
+		return err
+	}
+	caller, err := a.frame.caller, a.proceed("graph.Parent")
+	a.leave()
+	if err != nil {
+		return err
+	}
+	var outcome checkpoint.Outcome
+	if caller == nil {
+		err = errors.New("graph.Parent was called outside any subgraph")
+	} else if err = sameState[P](caller.frame.layout, "the command"); err == nil {
+		p := caller.frame.layout.newAttempt(a.frame.callerState)
+		p.Context, p.frame, p.node, p.index, p.step = ctx, caller.frame, caller.node, noTask, caller.step
+		p.scope = &scope{path: a.site().Within(a.path())}
+		if err := p.end(p.call(func(ctx context.Context, s state) error { return command(ctx, typed[P](s)) })); err != nil {
+			return err
+		}
+		outcome, err = p.outcome()
+	}
+	if err := a.enter(); err != nil {
+		return err
+	}
+	defer a.leave()
+	if err != nil {
+		return a.refuse(err)
+	}
+	return a.setCommand(&outcome)
+}
+
+func (a *attempt) setCommand(command *checkpoint.Outcome) error {
+	if a.more().command != nil {
+		return a.refuse(errors.New("one task gave two commands to its parent"))
+	}
+	a.command = command
+	return nil
+}

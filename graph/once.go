@@ -1,0 +1,223 @@
+package graph
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph/internal/codec"
+)
+
+// Once runs a side effect and stores its result, so that when the node runs
+// again, after a retry, an interrupt or a crash, it gets that result and fn does
+// not run. An error is not stored. name must be unique in this run of the node.
+//
+// A crash between the effect and the storing does run fn again, with the same
+// idempotency key: hand that to the service that you call. The key is new in a
+// replay, a fork, a copy, or a thread that reuses a deleted one's id.
+//
+// fn must not write to the state; write what it returns. Outside any node, Once
+// just calls fn, with a random key.
+func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, key string) (T, error)) (T, error) {
+	a := attemptOf(ctx)
+	if a == nil {
+		return fn(ctx, uuid.NewString())
+	}
+	var zero, result T
+	if err := a.enter(); err != nil {
+		return zero, err
+	}
+	full, err := a.reserve("graph.Once", name)
+	p := a.part(ctx, &attempt{draft: a.draft}, full)
+	if a.leave(); err != nil {
+		return zero, err
+	}
+
+	found, err := p.once(full, false, func(encode bool) (jsontext.Value, error) {
+		writes := a.drafter().writes.Load()
+		var err error
+		if result, err = fn(p, p.idempotencyKey()); err != nil {
+			return nil, err
+		}
+		if a.drafter().writes.Load() != writes {
+			err = fmt.Errorf("graph.Once %q wrote to the state, which a rerun would skip; return the value and write it afterwards", name)
+			p.fault(err)
+			return nil, err
+		}
+		if err := codec.Settle(codec.For[T](), &result); err != nil || !encode {
+			return nil, Permanent(wrapf(err, "the result of graph.Once %q", name))
+		}
+		data, err := codec.Encode(&result)
+		return data, Permanent(wrapf(err, "the result of graph.Once %q", name))
+	})
+	if found != nil && err == nil {
+		if err = codec.Unmarshal(found.Value, &result); err != nil {
+			err = incompatible("the stored result of graph.Once %q no longer decodes: %w", name, err)
+		}
+	}
+	if err := a.enter(); err != nil {
+		return zero, err
+	}
+	defer a.leave()
+	if a.adopt(p, err); err != nil {
+		return zero, err
+	}
+	return result, nil
+}
+
+func wrapf(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)
+}
+
+// drafter returns the attempt that the channels of a's draft report to.
+func (a *attempt) drafter() *attempt {
+	if fields := a.frame.layout.fields; len(fields) > 0 {
+		if task := fields[0].header(a.draft).task; task != nil {
+			return task
+		}
+	}
+	return a
+}
+
+// once runs effect as the whole of part p, ends p and stores what came of it. If
+// that is stored already, p takes on the stored outcome instead, which is
+// returned. drafted means that p has a draft of its own, whose writes count.
+func (p *attempt) once(name string, drafted bool, effect func(encode bool) (jsontext.Value, error)) (found *checkpoint.Once, err error) {
+	if err := p.enter(); err != nil {
+		return nil, p.end(err)
+	}
+	at, recorded := p.memory()
+	if recorded {
+		at.view(func(t *checkpoint.TaskLog) { found = t.Once[name] })
+	}
+	p.leave()
+	if found != nil {
+		return found, p.end(p.replay(&found.Outcome))
+	}
+	if probe := p.frame.run.probe; probe != nil && probe.Once != nil {
+		if found, err = probe.Once(p.site(), name); err != nil {
+			return nil, p.end(err)
+		}
+	}
+
+	record := &checkpoint.Once{Name: name}
+	if found != nil {
+		record.Value, err = found.Value, p.replay(&found.Outcome)
+	} else {
+		// The key derives from the checkpoint, so that must outlast a crash.
+		if recorded {
+			err = at.session.Flush()
+		}
+		if err == nil {
+			record.Value, err = effect(recorded)
+		}
+	}
+	if err = p.end(err); err != nil || !recorded {
+		return found, err
+	}
+	if drafted {
+		record.Outcome, err = p.outcome()
+	} else {
+		record.Outcome, err = p.jumps()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found, p.store(at, record)
+}
+
+// store commits the result of an ended part, with its hooks, unless the whole
+// execution has ended too.
+func (p *attempt) store(at memory, once *checkpoint.Once) error {
+	r := &checkpoint.Record{At: at.checkpoint.ID, Task: at.task, Once: once}
+	whole := p.whole()
+	if err := whole.enter(); err != nil {
+		return err
+	}
+	var err error
+	if p.extras != nil && len(p.hooks) > 0 {
+		err, p.hooks = at.session.CommitWith(r, p.hooks), nil
+	} else {
+		err = at.session.Add(r)
+	}
+	if whole.leave(); err != nil {
+		return err
+	}
+	return at.session.Flush()
+}
+
+// A memory is where a task's progress is recorded.
+type memory struct {
+	session    *checkpoint.Session
+	checkpoint *checkpoint.Checkpoint
+	task       int
+}
+
+func (m memory) view(fn func(*checkpoint.TaskLog)) {
+	m.session.View(func() { fn(m.checkpoint.TaskLog(m.task)) })
+}
+
+// memory returns where a locked attempt's progress is recorded. Without a
+// checkpointer, that is only worth doing if the task may be retried.
+func (a *attempt) memory() (memory, bool) {
+	f := a.frame
+	if f.journal != nil {
+		return memory{f.session, f.head, int(a.index)}, true
+	}
+	if f.nodes[a.node].retry.Attempts < 2 {
+		return memory{}, false
+	}
+	x := f.tasks[a.index].more()
+	if x.scratch == nil {
+		x.scratch = checkpoint.Scratch()
+	}
+	return memory{session: x.scratch, checkpoint: x.scratch.Log().Head}, true
+}
+
+// IdempotencyKey returns the key of the task, or of the branch or [Once] within
+// it, that ctx belongs to. It is the same in every attempt, and after a crash
+// unless steps that were not yet stored are lost. Outside any node it is random.
+func IdempotencyKey(ctx context.Context) string {
+	if a := attemptOf(ctx); a != nil {
+		return a.idempotencyKey()
+	}
+	return uuid.NewString()
+}
+
+func (a *attempt) idempotencyKey() string { return a.keyFor("") }
+
+// keyFor derives an id that belongs to this try at this step of this thread.
+func (a *attempt) keyFor(name string) string {
+	_, incarnation := a.frame.run.identity()
+	return derive(incarnation, strconv.FormatInt(a.frame.run.epoch.Load(), 10)+"|"+a.site().Within(a.path()+name))
+}
+
+// NewID returns a UUID that is unique in the thread's history, and the same each
+// time that the node runs this far again, in a replay too. Outside any node it
+// is random.
+func NewID(ctx context.Context) string { return attemptOf(ctx).newID() }
+
+func (a *attempt) newID() string {
+	if a.enter() != nil {
+		return uuid.NewString()
+	}
+	x := a.more()
+	x.ids++
+	n := x.ids
+	a.leave()
+	seed, _ := a.frame.run.identity()
+	return derive(seed, a.site().Within(a.path()+"#"+strconv.Itoa(n)))
+}
+
+func derive(space uuid.UUID, name string) string {
+	const customVersion = 8
+	return uuid.NewHash(sha256.New(), space, []byte(name), customVersion).String()
+}

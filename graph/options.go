@@ -1,0 +1,239 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// An Option configures a graph at [Builder.Compile]. Every [Setting] is one.
+type Option interface{ configure(*config) }
+
+// A RunOption configures one call. Every [Setting] is one.
+type RunOption interface{ adjust(*call) }
+
+// A Setting is given to Compile, for every run, or to one call, for that run.
+// Subgraphs inherit their caller's, except for breakpoints.
+type Setting func(*settings)
+
+func (s Setting) configure(c *config) { s(&c.settings) }
+func (s Setting) adjust(c *call)      { s(&c.settings) }
+
+type option func(*config)
+
+func (o option) configure(c *config) { o(c) }
+
+type runOption func(*call)
+
+func (o runOption) adjust(c *call) { o(c) }
+
+type config struct {
+	settings
+	changes
+	store        checkpoint.Store
+	nodeDefaults []NodeOption
+}
+
+type settings struct {
+	stepLimit      int // 0 for the default
+	maxConcurrency int
+	durability     Durability
+	leaseTTL       time.Duration
+	wait           bool
+	drain          <-chan struct{}
+	middleware     []Middleware
+	runMiddleware  []RunMiddleware
+
+	before, after []string
+	breakpoints   []breakpoint // by node; nil if there are none
+}
+
+type breakpoint struct{ before, after bool }
+
+// A call is the settings and the particulars of one call.
+type call struct {
+	settings
+	request  string
+	metadata map[string]string
+	at       int64
+	as       string
+	goingTo  []string
+	discard  bool
+	stream   *emitter
+}
+
+// Limits of a run. Going past one is a [checkpoint.ErrTooLarge], except for the
+// step limit, which is an [ErrStepLimit].
+const (
+	// DefaultStepLimit is how many steps one call may run, unless [WithStepLimit] says otherwise.
+	DefaultStepLimit = 10_000
+	// MaxTasksPerStep limits the tasks of one step, and the branches of one [Parallel].
+	MaxTasksPerStep = 250_000
+	// MaxDepth limits how deep subgraphs nest.
+	MaxDepth = 32
+)
+
+// WithCheckpointer stores the graph's threads in store.
+func WithCheckpointer(store checkpoint.Store) Option {
+	return option(func(c *config) { c.store = store })
+}
+
+// WithNodeDefaults gives every node these options, ahead of its own.
+func WithNodeDefaults(options ...NodeOption) Option {
+	return option(func(c *config) { c.nodeDefaults = append(c.nodeDefaults, options...) })
+}
+
+// WithStepLimit sets how many steps one call may run. A subgraph counts its own
+// steps against the same limit, or against its own if that is lower.
+func WithStepLimit(steps int) Setting {
+	return func(s *settings) { s.stepLimit = cmp.Or(steps, -1) }
+}
+
+// WithMaxConcurrency sets how many tasks may run at once, those of subgraphs
+// included. By default, and with 0, all the tasks of a step do.
+func WithMaxConcurrency(tasks int) Setting {
+	return func(s *settings) { s.maxConcurrency = tasks }
+}
+
+// Durability says when steps are stored. In every mode, all is stored before a
+// call returns, and before and after each [Once].
+type Durability int
+
+const (
+	// Sync, the default, stores each step before the next begins.
+	Sync Durability = iota
+	// Async stores each step while the next runs. A crash can lose the last few.
+	Async
+	// OnExit stores the steps when the call ends. A crash loses them all.
+	OnExit
+)
+
+// WithDurability sets when steps are stored.
+func WithDurability(d Durability) Setting { return func(s *settings) { s.durability = d } }
+
+// WithLeaseTTL sets how long a thread stays busy after its owner has died. It is
+// also how long a run outlasts an outage of the store. The default is
+// [checkpoint.DefaultLeaseTTL].
+func WithLeaseTTL(ttl time.Duration) Setting { return func(s *settings) { s.leaseTTL = ttl } }
+
+// WaitIfBusy waits for a busy thread, as long as the context lasts, instead of
+// returning [ErrBusy].
+func WaitIfBusy() Setting { return func(s *settings) { s.wait = true } }
+
+// WithDrain stops runs at their next step boundary once drain is closed. Such a
+// run returns no error and the status [Running], and [Graph.Recover] finds it.
+func WithDrain(drain <-chan struct{}) Setting { return func(s *settings) { s.drain = drain } }
+
+// PauseBefore sets breakpoints ahead of any step that has a task of these nodes.
+func PauseBefore(nodes ...string) Setting {
+	return func(s *settings) { s.before = slices.Concat(s.before, nodes) }
+}
+
+// PauseAfter sets breakpoints behind any step that has a task of these nodes.
+func PauseAfter(nodes ...string) Setting {
+	return func(s *settings) { s.after = slices.Concat(s.after, nodes) }
+}
+
+// Middleware runs around each attempt of a node. It calls next to run the node.
+type Middleware func(ctx context.Context, task Task, next func(context.Context) error) error
+
+// WithMiddleware adds middleware; the first added is outermost.
+func WithMiddleware(m ...Middleware) Setting {
+	return func(s *settings) { s.middleware = slices.Concat(s.middleware, m) }
+}
+
+// RunMiddleware runs around the steps of each call, and of each subgraph. It
+// must call next once, and return what that returns.
+type RunMiddleware func(ctx context.Context, at Place, next func(context.Context) (Status, error)) (Status, error)
+
+// WithRunMiddleware adds run middleware; the first added is outermost.
+func WithRunMiddleware(m ...RunMiddleware) Setting {
+	return func(s *settings) { s.runMiddleware = slices.Concat(s.runMiddleware, m) }
+}
+
+// WithRequestID names a call on a thread, so that delivering it again applies
+// nothing twice. The repeat returns the thread as it stands, after finishing the
+// first delivery's run if that crashed or failed.
+func WithRequestID(id string) RunOption { return runOption(func(c *call) { c.request = id }) }
+
+// WithMetadata merges metadata into the thread's, for [Graph.Threads] to filter
+// by. It is never encrypted.
+func WithMetadata(metadata map[string]string) RunOption {
+	return runOption(func(c *call) { c.metadata = metadata })
+}
+
+// At makes a call start from an earlier checkpoint, which forks the thread. If
+// it names the head, it changes nothing.
+func At(checkpointID int64) RunOption {
+	return runOption(func(c *call) { c.at = cmp.Or(checkpointID, -1) })
+}
+
+// As names the node, or [Start], that a [Thread.Update] writes as.
+func As(node string) RunOption { return runOption(func(c *call) { c.as = node }) }
+
+// GoingTo has an input or an update lead to these nodes, or to [End], instead of
+// along any edges.
+func GoingTo(nodes ...string) RunOption {
+	return runOption(func(c *call) { c.goingTo = append(c.goingTo, nodes...) })
+}
+
+// DiscardPending lets [Thread.Invoke] drop an unfinished step, with its
+// interrupts and results.
+func DiscardPending() RunOption { return runOption(func(c *call) { c.discard = true }) }
+
+func (s *settings) resolve(p *program) error {
+	var errs []error
+	if s.stepLimit < 0 || s.maxConcurrency < 0 {
+		errs = append(errs, errors.New("the step limit must be positive, and the concurrency not negative"))
+	}
+	if s.durability < Sync || s.durability > OnExit {
+		errs = append(errs, fmt.Errorf("%d is not a durability", s.durability))
+	}
+	if s.leaseTTL != 0 && s.leaseTTL < 10*time.Millisecond {
+		errs = append(errs, fmt.Errorf("a lease of %v is too short to keep", s.leaseTTL))
+	}
+	if len(s.before)+len(s.after) > 0 {
+		s.breakpoints = make([]breakpoint, len(p.nodes))
+	}
+	for i, name := range slices.Concat(s.before, s.after) {
+		id, err := p.lookup(name)
+		switch {
+		case err != nil:
+			errs = append(errs, fmt.Errorf("a breakpoint is at %w", err))
+		case i < len(s.before):
+			s.breakpoints[id].before = true
+		default:
+			s.breakpoints[id].after = true
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// newCall applies a call's options on top of the program's settings.
+func (p *program) newCall(options []RunOption) (*call, error) {
+	c := &call{settings: p.settings}
+	for _, o := range options {
+		o.adjust(c)
+	}
+	return c, c.resolve(p)
+}
+
+// inherit returns the settings of a subgraph, own, under those of its caller.
+func (s *settings) inherit(own *settings) *settings {
+	merged := *s
+	merged.breakpoints = own.breakpoints
+	merged.middleware = slices.Concat(s.middleware, own.middleware)
+	merged.runMiddleware = slices.Concat(s.runMiddleware, own.runMiddleware)
+	if own.stepLimit != 0 && (s.stepLimit == 0 || own.stepLimit < s.stepLimit) {
+		merged.stepLimit = own.stepLimit
+	}
+	if s.maxConcurrency == 0 {
+		merged.maxConcurrency = own.maxConcurrency
+	}
+	return &merged
+}

@@ -1,0 +1,66 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// Recover continues the thread if its owner died or was drained, or if a deadline
+// or the end of a sleep has come. Otherwise it returns the thread as it stands.
+// Unlike [Thread.Continue], it never passes a breakpoint, and does not run a
+// thread again only because it failed.
+func (t *Thread[S]) Recover(ctx context.Context, options ...RunOption) (*Snapshot[S], error) {
+	return t.act(ctx, options, action{begin: func(f *frame, _ *call) (how, error) {
+		if !f.run.recovering && !slices.ContainsFunc(f.head.Pending(), expired) {
+			return untouched, nil
+		}
+		f.run.recovering = true
+		return onward, nil
+	}})
+}
+
+// Recover finds the graph's threads that need [Thread.Recover] and runs them, up
+// to 32 at a time. It returns the ids of those that it ran, and the errors of
+// those that failed. Call it at start-up and then every few seconds, from any
+// number of processes: a thread that another has taken is skipped.
+func (g *Graph[S]) Recover(ctx context.Context, options ...RunOption) ([]string, error) {
+	var (
+		running sync.WaitGroup
+		slots   = make(chan struct{}, 32)
+		mu      sync.Mutex
+		ran     []string
+		errs    []error
+	)
+	report := func(id string, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if id != "" {
+			ran = append(ran, id)
+		}
+		if err != nil {
+			errs = append(errs, err)
+		}
+	}
+	options = append(slices.Clip(options), Setting(func(s *settings) { s.wait = false }))
+	for row, err := range g.Threads(ctx, checkpoint.Filter{Due: true}) {
+		if err != nil {
+			report("", err)
+			break
+		}
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			_, err := g.Thread(row.ID).Recover(ctx, options...)
+			if e, ok := errors.AsType[*Error](err); !ok || e.Step > 0 || !errors.Is(e, ErrBusy) && !errors.Is(e, ErrEmptyThread) {
+				report(row.ID, err)
+			}
+		})
+	}
+	running.Wait()
+	slices.Sort(ran)
+	return ran, joinSome(errs)
+}

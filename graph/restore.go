@@ -1,0 +1,204 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph/internal/schedule"
+)
+
+// A stored is the state at a checkpoint, decoded.
+type stored struct {
+	state state
+	// unknown holds the channels that the state does not have.
+	unknown []checkpoint.Op
+	// stale means that the log holds the state in an older form.
+	stale bool
+}
+
+// decode builds the state at c.
+func (p *program) decode(c *checkpoint.Checkpoint) (s stored, err error) {
+	defer catch(&err)
+	if err := p.checkSchema(c.Schema); err != nil {
+		return s, err
+	}
+	channels, err := c.Ops()
+	if err != nil {
+		return s, err
+	}
+	s = stored{state: p.layout.clone(p.layout.empty), stale: c.Schema != p.schema}
+	for _, was := range slices.Sorted(maps.Keys(channels)) {
+		name, ops := p.currentName(p.renamedChannels, was), channels[was]
+		i, known := p.layout.byName[name]
+		if _, superseded := channels[name]; !known || name != was && superseded {
+			s.unknown = append(s.unknown, ops...)
+			continue
+		}
+		s.stale = s.stale || name != was
+		channel := p.layout.fields[i].in(s.state)
+		if !p.migrates(name, c.Schema) && !slices.ContainsFunc(ops, func(op checkpoint.Op) bool { return channel.replay(op) != nil }) {
+			continue
+		}
+		// The channel is of another kind or type now, or needs converting. Its
+		// value as a whole may still fit.
+		s.stale = true
+		value, err := checkpoint.Value(ops)
+		if err == nil {
+			value, err = p.migrate(name, c.Schema, value)
+		}
+		if err == nil {
+			err = channel.replay(checkpoint.Op{Kind: checkpoint.OpSet, Value: value})
+		}
+		if err != nil {
+			return s, incompatible("channel %q no longer decodes; see graph.Migrate: %w", name, err)
+		}
+	}
+	return s, nil
+}
+
+func (p *program) checkSchema(version int) error {
+	if version > p.schema {
+		return incompatible("its state is at version %d, and this graph knows only up to %d", version, p.schema)
+	}
+	return nil
+}
+
+// replayWrite makes a stored write to a draft. One to a channel that is gone
+// stays in the log only.
+func (f *frame) replayWrite(draft state, op checkpoint.Op) (err error) {
+	if err := f.checkSchema(op.Schema); err != nil {
+		return err
+	}
+	name := f.currentName(f.renamedChannels, op.Channel)
+	i, known := f.layout.byName[name]
+	migrates := f.migrates(name, op.Schema)
+	if f.journal != nil && (!known || migrates || name != op.Channel) {
+		f.stale.Store(true)
+	}
+	switch {
+	case !known:
+		return nil
+	case migrates && op.Kind != checkpoint.OpSet && op.Kind != checkpoint.OpAppend:
+		err = fmt.Errorf("a migration cannot convert a lone %q", op.Kind)
+	case migrates:
+		op.Value, err = f.migrate(name, op.Schema, op.Value)
+	}
+	if err == nil {
+		err = f.layout.fields[i].in(draft).replay(op)
+	}
+	if err != nil {
+		return incompatible("a finished task's write to channel %q no longer applies: %w", name, err)
+	}
+	return nil
+}
+
+// adopt puts a decoded state in the frame.
+func (f *frame) adopt(s stored) {
+	f.state, f.unknown = s.state, s.unknown
+	f.stale.Store(s.stale)
+}
+
+// resumeShared rebuilds the draft of a subgraph that shares its caller's state,
+// by making its writes again.
+func (f *frame) resumeShared(head *checkpoint.Checkpoint) (err error) {
+	defer catch(&err)
+	var steps []*checkpoint.Checkpoint
+	for c := head; c.Parent != nil; c = c.Parent {
+		steps = append(steps, c)
+	}
+	for _, c := range slices.Backward(steps) {
+		for _, i := range f.layout.ephemeral {
+			f.layout.expire(f.state, i)
+		}
+		for _, op := range c.Writes() {
+			if err := f.replayWrite(f.state, op); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// standAt gives the frame, which has the state at c, the tasks planned there
+// with their progress. Nobody may be adding to c's log.
+func (f *frame) standAt(c *checkpoint.Checkpoint) (err error) {
+	defer catch(&err)
+	f.head, f.step, f.pause = c, int32(c.Step), c.Pause && c.Progress == nil //nolint:gosec // it was an int32
+	f.scheduler = schedule.State{}
+	if f.tasks, err = f.decodeTasks(c.Tasks); err != nil || len(f.tasks) == 0 {
+		return err
+	}
+	if f.scheduler, err = f.decodeSchedule(c); err != nil {
+		return err
+	}
+	for i := range c.Progress {
+		t := &f.tasks[i]
+		if c.Progress[i].Waiting() {
+			t.aside = &aside{stop: Interrupted, waiting: true}
+		} else if result := c.Progress[i].Finished(); result != nil {
+			t.done = f.layout.newAttempt(f.state)
+			t.done.frame, t.done.node, t.done.step = f, t.node, f.step
+			if err := t.done.replay(&result.Outcome); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *program) decodeSchedule(c *checkpoint.Checkpoint) (s schedule.State, err error) {
+	if s.Due, err = p.storedNodes(c.Due); err != nil {
+		return s, err
+	}
+	for _, join := range c.Joins {
+		ends, err := p.storedNodes(join.From)
+		if err != nil {
+			return s, err
+		}
+		to, err := p.storedNode(join.To)
+		if err != nil {
+			return s, err
+		}
+		found := false
+		for i, j := range p.wiring.Joins {
+			if j.To != to || !slices.Equal(j.From, ends) {
+				continue
+			}
+			if found = true; s.Arrived == nil {
+				s.Arrived = make([][]schedule.Node, len(p.wiring.Joins))
+			}
+			if s.Arrived[i], err = p.storedNodes(join.Arrived); err != nil {
+				return s, err
+			}
+		}
+		if !found {
+			return s, incompatible("it is part of the way through the join of %q into %q, which is gone", join.From, join.To)
+		}
+	}
+	return s, nil
+}
+
+func (p *program) storedNodes(names []string) ([]schedule.Node, error) {
+	var nodes []schedule.Node
+	for _, name := range names {
+		id, err := p.storedNode(name)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, id)
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes), nil
+}
+
+// inspect returns a frame that stands at c and will not run.
+func (p *program) inspect(c *checkpoint.Checkpoint, s stored) (*frame, error) {
+	f := new(frame)
+	f.init(context.Background(), p, new(run), &p.settings, s.state)
+	f.journal = new(journal)
+	f.adopt(s)
+	return f, f.standAt(c)
+}

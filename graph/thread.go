@@ -1,0 +1,139 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// A Thread is one stored run of a graph, and all its history. The value is only
+// a handle: make one wherever it is needed, in any process.
+//
+// One call at a time may run a thread; another gets [ErrBusy]. A call that runs
+// nodes returns when the thread is done or has to wait, and a pause is a result,
+// not an error. After an error the thread can be continued.
+type Thread[S any] struct {
+	graph *Graph[S]
+	id    string
+}
+
+// Thread returns the thread with this id, which need not exist yet.
+func (g *Graph[S]) Thread(id string) *Thread[S] { return &Thread[S]{g, id} }
+
+// Threads yields the rows of the graph's threads that match, newest first.
+func (g *Graph[S]) Threads(ctx context.Context, filter checkpoint.Filter) iter.Seq2[checkpoint.Thread, error] {
+	if g.store == nil {
+		return func(yield func(checkpoint.Thread, error) bool) {
+			yield(checkpoint.Thread{}, &Error{Graph: g.name, Err: ErrNoCheckpointer})
+		}
+	}
+	filter.Graph = g.name
+	return checkpoint.Threads(ctx, g.store, filter)
+}
+
+// ID returns the thread's id.
+func (t *Thread[S]) ID() string { return t.id }
+
+// Invoke starts a run, on top of the thread's state if it has any. input, which
+// may be nil, makes the first writes. If tasks are still planned it returns
+// [ErrUnfinished], unless given [DiscardPending].
+func (t *Thread[S]) Invoke(ctx context.Context, input func(*S), options ...RunOption) (*Snapshot[S], error) {
+	return t.act(ctx, options, action{creates: true, writes: true, begin: func(f *frame, c *call) (how, error) {
+		if f.head != nil && len(f.head.Tasks) > 0 && !c.discard && !f.forked {
+			return 0, ErrUnfinished
+		}
+		f.discard = f.head != nil && f.head.Progress != nil
+		return afresh, f.write(checkpoint.FromInput, f.start, inputOf(input), c.goingTo)
+	}})
+}
+
+// Resume answers the pending interrupt and runs on. To answer some of several,
+// pass [Answers]. An answer is any value, or [jsontext.Value], whose JSON fits
+// the type that was asked for; one that does not is refused, and nothing is saved.
+func (t *Thread[S]) Resume(ctx context.Context, answer any, options ...RunOption) (*Snapshot[S], error) {
+	return t.act(ctx, options, action{begin: func(f *frame, _ *call) (how, error) {
+		return onward, f.answer(answer)
+	}})
+}
+
+// Continue runs on from the head with no new input: past a breakpoint, or after
+// an error, a crash or a sleep. Finished tasks do not run again, and those that
+// wait for an answer go on waiting.
+func (t *Thread[S]) Continue(ctx context.Context, options ...RunOption) (*Snapshot[S], error) {
+	return t.act(ctx, options, action{begin: func(*frame, *call) (how, error) { return onward, nil }})
+}
+
+// Replay runs again from a checkpoint, on a new branch: every task runs, every
+// interrupt asks and every [Once] happens again. The old branch stays.
+func (t *Thread[S]) Replay(ctx context.Context, checkpointID int64, options ...RunOption) (*Snapshot[S], error) {
+	options = append(options[:len(options):len(options)], At(checkpointID))
+	return t.act(ctx, options, action{rewinds: true, begin: func(*frame, *call) (how, error) { return onward, nil }})
+}
+
+// Update writes to the thread as if a node had, and runs nothing. That node is
+// the one named by [As], or else the one that ran last. Its edges plan the next
+// tasks, which replace the unfinished ones and their interrupts; those that have
+// finished are committed first. With [At], it forks the thread.
+func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunOption) (*Snapshot[S], error) {
+	return t.act(ctx, options, action{creates: true, writes: true, impersonates: true, begin: func(f *frame, c *call) (how, error) {
+		as, err := f.impersonate(c)
+		if err != nil {
+			return 0, err
+		}
+		if f.head != nil {
+			if err := f.standToUpdate(c); err != nil {
+				return 0, err
+			}
+		}
+		return stay, f.write(checkpoint.FromUpdate, as, inputOf(update), c.goingTo)
+	}})
+}
+
+// Delete removes the thread and all that is stored for it.
+func (t *Thread[S]) Delete(ctx context.Context) error {
+	if _, err := t.stat(ctx); err != nil {
+		return t.wrap(err)
+	}
+	t.graph.heads.take(t.id)
+	return t.wrap(checkpoint.Delete(ctx, t.graph.store, t.id))
+}
+
+// Copy makes a new thread with this one's whole history, and returns it.
+func (t *Thread[S]) Copy(ctx context.Context, id string) (*Thread[S], error) {
+	_, err := t.stat(ctx)
+	if err == nil {
+		err = checkpoint.Copy(ctx, t.graph.store, t.id, id)
+	}
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	return t.graph.Thread(id), nil
+}
+
+func (t *Thread[S]) stat(ctx context.Context) (checkpoint.Thread, error) {
+	if t.graph.store == nil {
+		return checkpoint.Thread{}, ErrNoCheckpointer
+	}
+	row, err := checkpoint.Stat(ctx, t.graph.store, t.id)
+	return row, t.own(row, err)
+}
+
+// own checks the outcome of reading the thread's row.
+func (t *Thread[S]) own(row checkpoint.Thread, err error) error {
+	if errors.Is(err, checkpoint.ErrNotFound) {
+		return fmt.Errorf("%w: %w", ErrEmptyThread, err)
+	} else if err == nil && row.Graph != t.graph.name {
+		return fmt.Errorf("the thread belongs to graph %q", row.Graph)
+	}
+	return err
+}
+
+func (t *Thread[S]) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{Graph: t.graph.name, Thread: t.id[:min(len(t.id), checkpoint.MaxIDLength)], Err: err}
+}

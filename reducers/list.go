@@ -1,0 +1,78 @@
+package reducers
+
+import (
+	"iter"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/reducers/internal/persistent"
+)
+
+// List appends what is written to it.
+type List[T any] struct {
+	channel graph.Collection[T, listItems[T]]
+}
+
+// Append adds items at the end.
+func (l *List[T]) Append(items ...T) {
+	for _, item := range items {
+		l.channel.Write(graph.Edit[T]{Item: item})
+	}
+}
+
+// Overwrite replaces all the items.
+func (l *List[T]) Overwrite(items ...T) {
+	l.channel.Clear()
+	l.Append(items...)
+}
+
+// Len returns the number of items.
+func (l *List[T]) Len() int { return l.channel.Items().Len() }
+
+// At returns a copy of item i. It panics if there is none.
+func (l *List[T]) At(i int) T { return l.channel.Copy(l.channel.Items().At(i)) }
+
+// Last returns a copy of the last item, and whether there is one.
+func (l *List[T]) Last() (item T, ok bool) {
+	if n := l.Len(); n > 0 {
+		return l.At(n - 1), true
+	}
+	return item, false
+}
+
+// Get returns a copy of all the items.
+func (l *List[T]) Get() []T { return l.channel.CopyAll(l.channel.Items().Slice()) }
+
+// All yields each index with a copy of its item.
+func (l *List[T]) All() iter.Seq2[int, T] {
+	items := l.channel.Items()
+	return func(yield func(int, T) bool) {
+		for i := range items.Len() {
+			if !yield(i, l.channel.Copy(items.At(i))) {
+				return
+			}
+		}
+	}
+}
+
+// MarshalJSON encodes the items as an array.
+func (l *List[T]) MarshalJSON() ([]byte, error) { return l.channel.MarshalJSON() }
+
+type listItems[T any] struct{ persistent.Vector[T] }
+
+func (listItems[T]) Kind() checkpoint.OpKind { return checkpoint.OpAppend }
+func (listItems[T]) KeyOf(T) string          { return "" }
+
+func (l listItems[T]) With(edit graph.Edit[T]) (listItems[T], error) {
+	return listItems[T]{l.Push(edit.Item)}, nil
+}
+
+func (l listItems[T]) All() iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		for i := range l.Len() {
+			if !yield("", l.At(i)) {
+				return
+			}
+		}
+	}
+}
