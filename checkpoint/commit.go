@@ -185,15 +185,41 @@ func (s *Session) commit(c Commit) error {
 	if errors.Is(err, ErrUnavailable) {
 		err = retry(s.io, func() error { return s.recommit(c) })
 	}
+	if errors.Is(err, ErrLeaseLost) && !s.appended && s.left() > 0 && s.reclaim() {
+		err = retry(s.io, func() error { return s.recommit(c) })
+	}
 	if err != nil {
 		return s.explain(err)
 	}
 	s.confirm(sent)
+	s.appended = true
 	s.stored.Base, s.stored.Status, s.stored.WakeAt, s.stored.Version = c.Base, c.Status, c.WakeAt, c.Version
 	if n := len(c.Entries); n > 0 {
 		s.stored.Revision = c.Entries[n-1].Seq
 	}
 	return nil
+}
+
+// reclaim takes again a lease that cannot have expired, but that the store may have
+// forgotten in a crash, and reports whether the thread is as it was.
+func (s *Session) reclaim() bool {
+	var grant Grant
+	err := retry(s.io, func() (err error) {
+		grant, err = s.store.Acquire(s.io, Claim{Lease: s.lease, Create: s.created, Graph: s.stored.Graph})
+		return err
+	})
+	if err != nil {
+		return false
+	}
+	if grant.Incarnation == s.stored.Incarnation && grant.Revision == s.stored.Revision {
+		return true
+	}
+	// Another caller got in first. If this release fails, the lease just expires.
+	_ = s.store.Append(s.io, Commit{
+		Lease: s.lease, Incarnation: grant.Incarnation, Revision: grant.Revision, Release: true,
+		Base: grant.Base, Status: grant.Status, WakeAt: grant.WakeAt, Version: grant.Version,
+	})
+	return false
 }
 
 // recommit tries again a commit that may have landed with its reply lost, or

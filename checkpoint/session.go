@@ -21,6 +21,7 @@ type Session struct {
 	// commitMu admits one commit at a time. It is taken before mu.
 	commitMu sync.Mutex
 	stored   Thread // the row as the store has it
+	appended bool   // under this lease, which has made the lease durable
 
 	mu       sync.Mutex
 	log      *Log
