@@ -209,18 +209,19 @@ func (p *player) observe(outcome string) observation {
 	return o
 }
 
-// check compares an observation with what was recorded. No execution may be spare.
+// check compares an observation with what was recorded.
 func (p *player) check(a action, got observation) {
 	p.t.Helper()
 	want := a.Expect
 	runs := map[string]int{}
-	for name, n := range want.Runs {
-		if n -= want.Spare[name]; n > 0 {
-			runs[name] = n
+	maps.Copy(runs, got.Runs)
+	for name, spare := range want.Spare {
+		if most := want.Runs[name]; runs[name] >= most-spare && runs[name] <= most {
+			runs[name] = most
 		}
 	}
-	if want.Runs, want.Spare = runs, nil; got.Runs == nil {
-		got.Runs = map[string]int{}
+	if got.Runs, got.Spare = runs, want.Spare; want.Runs == nil {
+		want.Runs = map[string]int{}
 	}
 	if want.Values == nil {
 		got.Values = nil

@@ -127,11 +127,11 @@ func (f *frame) resumeShared(head *checkpoint.Checkpoint) (err error) {
 func (f *frame) standAt(c *checkpoint.Checkpoint) (err error) {
 	defer catch(&err)
 	f.head, f.step, f.pause = c, int32(c.Step), c.Pause && c.Progress == nil //nolint:gosec // it was an int32
-	f.scheduler = schedule.State{}
-	if f.tasks, err = f.decodeTasks(c.Tasks); err != nil || len(f.tasks) == 0 {
+	if f.tasks, err = f.decodeTasks(c.Tasks); err != nil {
 		return err
 	}
-	if f.scheduler, err = f.decodeSchedule(c); err != nil {
+	// A finished thread must open even if a join that it left half done is gone.
+	if f.scheduler, err = f.decodeSchedule(c); err != nil && len(f.tasks) > 0 {
 		return err
 	}
 	for i := range c.Progress {
