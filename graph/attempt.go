@@ -29,14 +29,17 @@ type attempt struct {
 	index   int32 // among the step's tasks, or noTask
 	step    int32 // of the checkpoint that it started from
 	try     int32
-	writes  atomic.Uint32
+	effects atomic.Int32 // how many Once functions are running on the draft
+	// routed holds what the routes chose, once routing has begun.
+	routed  []schedule.Node
+	inline  [1]schedule.Node // backs routed
 	routing bool
 
 	// The mutex of the whole execution guards the rest, in each of its parts.
-	ended  bool
-	mu     sync.Mutex
-	next   []schedule.Node
-	inline [2]schedule.Node // backs next
+	// eventful tells without it whether there are extras.
+	ended    bool
+	eventful atomic.Bool
+	mu       sync.Mutex
 	*extras
 }
 
@@ -52,8 +55,10 @@ type scope struct {
 
 // extras holds what few attempts need.
 type extras struct {
-	sends []task
-	// jumped means that it went to End, and diverted that its edges do not apply.
+	gotos       []schedule.Node
+	inlineGotos [2]schedule.Node
+	sends       []task
+	// jumped means that it called Goto, and diverted that its edges do not apply.
 	jumped, diverted bool
 	command          *checkpoint.Outcome // to the parent graph
 	hooks            []checkpoint.Hook
@@ -144,6 +149,8 @@ func (a *attempt) leave() { a.whole().mu.Unlock() }
 func (a *attempt) more() *extras {
 	if a.extras == nil {
 		a.extras = new(extras)
+		a.gotos = a.inlineGotos[:0]
+		a.eventful.Store(true)
 	}
 	return a.extras
 }
@@ -162,6 +169,15 @@ func (a *attempt) fault(err error) {
 		defer a.leave()
 		_ = a.refuse(err)
 	}
+}
+
+// misused returns the mistake that will fail the attempt, if there is one.
+func (a *attempt) misused() error {
+	if err := a.enter(); err != nil {
+		return err
+	}
+	defer a.leave()
+	return a.more().misuse
 }
 
 // pause marks a locked attempt as pausing.
@@ -238,7 +254,7 @@ func (a *attempt) end(err error) error {
 	switch {
 	case x.misuse != nil:
 		return x.misuse
-	case x.stop != "" && (err == nil || !x.failed):
+	case x.stop != "" && (err == nil || !x.failed || errors.Is(err, ErrInterrupted)):
 		return ErrInterrupted
 	}
 	x.stop = ""
@@ -255,9 +271,6 @@ func (a *attempt) paused() Status {
 
 // adopt takes over what an ended part asked for, other than its writes. a is locked.
 func (a *attempt) adopt(p *attempt, err error) {
-	if err == nil {
-		a.next = append(a.next, p.next...)
-	}
 	if p.extras == nil {
 		return
 	}
@@ -274,6 +287,7 @@ func (a *attempt) adopt(p *attempt, err error) {
 	if err != nil {
 		return
 	}
+	x.gotos, x.jumped = append(x.gotos, p.gotos...), x.jumped || p.jumped
 	x.sends, x.hooks = append(x.sends, p.sends...), append(x.hooks, p.hooks...)
 	if p.command != nil {
 		_ = a.setCommand(p.command)

@@ -66,19 +66,21 @@ func (h *header) write(how mark) bool {
 	if a == nil {
 		return false
 	}
-	if h.self != h || a.routing {
+	if h.self != h || a.routing || a.effects.Load() > 0 {
 		h.refuse()
 	}
-	a.writes.Add(1)
 	h.mark |= how
 	return true
 }
 
 func (h *header) refuse() {
-	if h.self != h {
+	switch {
+	case h.self != h:
 		h.fail(errors.New("a write went to a copy of it, and would be lost; pass *State, not State"))
-	} else {
+	case h.task.routing:
 		h.fail(errors.New("a conditional edge cannot write"))
+	default:
+		h.fail(errors.New("it was written while a graph.Once function ran, which a rerun would skip; return the value and write it afterwards"))
 	}
 }
 

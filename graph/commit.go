@@ -61,7 +61,7 @@ func (f *frame) write(source checkpoint.Source, as schedule.Node, fn nodeFunc, g
 	}
 	f.allow(f.step + 1)
 	a := f.layout.newAttempt(f.state)
-	a.Context, a.frame, a.node, a.index, a.step, a.try, a.next = f.ctx, f, as, noTask, f.step, 1, a.inline[:0]
+	a.Context, a.frame, a.node, a.index, a.step, a.try = f.ctx, f, as, noTask, f.step, 1
 	if goingTo != nil {
 		a.more().diverted = true
 		if err := a.goTo(goingTo); err != nil {
@@ -147,11 +147,14 @@ func (f *frame) plan(input *attempt) error {
 		if a.extras == nil || !a.diverted {
 			triggered = s.Leave(wiring, a.node, triggered)
 		}
-		for _, to := range a.next {
+		for _, to := range a.routed {
 			triggered = s.Trigger(wiring, to, triggered)
 		}
 		if a.extras == nil {
 			continue
+		}
+		for _, to := range a.gotos {
+			triggered = s.Trigger(wiring, to, triggered)
 		}
 		if err := checkTasks(len(sends) + len(a.sends)); err != nil {
 			return err

@@ -25,18 +25,16 @@ func Goto(ctx context.Context, nodes ...string) error {
 }
 
 func (a *attempt) goTo(nodes []string) error {
+	x := a.more()
 	for _, name := range nodes {
-		if name == End {
-			if a.scope != nil {
-				a.more().jumped = true
-			}
+		if x.jumped = true; name == End {
 			continue
 		}
 		id, err := a.frame.lookup(name)
 		if err != nil {
 			return a.refuse(err)
 		}
-		a.next = append(a.next, id)
+		x.gotos = append(x.gotos, id)
 	}
 	return nil
 }
@@ -124,21 +122,12 @@ func Parent[P any](ctx context.Context, command Node[P]) error {
 	if err := a.enter(); err != nil {
 		return err
 	}
-	caller, err := a.frame.caller, a.proceed("graph.Parent")
-	a.leave()
-	if err != nil {
+	p, err := a.forParent(ctx, layoutOf[P]())
+	if a.leave(); err != nil {
 		return err
 	}
 	var outcome checkpoint.Outcome
-	if caller == nil {
-		err = errors.New("graph.Parent was called outside any subgraph")
-	} else if err = sameState[P](caller.frame.layout, "the command"); err == nil {
-		p := caller.frame.layout.newAttempt(a.frame.callerState)
-		p.Context, p.frame, p.node, p.index, p.step = ctx, caller.frame, caller.node, noTask, caller.step
-		p.scope = &scope{path: a.site().Within(a.path())}
-		if err := p.end(p.call(func(ctx context.Context, s state) error { return command(ctx, typed[P](s)) })); err != nil {
-			return err
-		}
+	if err = p.end(p.call(func(ctx context.Context, s state) error { return command(ctx, typed[P](s)) })); err == nil {
 		outcome, err = p.outcome()
 	}
 	if err := a.enter(); err != nil {
@@ -149,6 +138,22 @@ func Parent[P any](ctx context.Context, command Node[P]) error {
 		return a.refuse(err)
 	}
 	return a.setCommand(&outcome)
+}
+
+// forParent makes, for a locked attempt, the attempt that its command runs in.
+func (a *attempt) forParent(ctx context.Context, l *layout) (*attempt, error) {
+	caller := a.frame.caller
+	if err := a.proceed("graph.Parent"); err != nil {
+		return nil, err
+	} else if caller == nil {
+		return nil, a.refuse(errors.New("graph.Parent was called outside any subgraph"))
+	} else if has := caller.frame.layout; has != l {
+		return nil, a.refuse(fmt.Errorf("graph.Parent was given a command for the state %v, and the parent has %v", l.typ, has.typ))
+	}
+	p := l.newAttempt(a.frame.callerState)
+	p.Context, p.frame, p.node, p.index, p.step = ctx, caller.frame, caller.node, noTask, caller.step
+	p.scope = &scope{path: a.site().Within(a.path())}
+	return p, nil
 }
 
 func (a *attempt) setCommand(command *checkpoint.Outcome) error {

@@ -39,14 +39,14 @@ func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, 
 	}
 
 	found, err := p.once(full, false, func(encode bool) (jsontext.Value, error) {
-		writes := a.drafter().writes.Load()
+		drafter := a.drafter()
+		drafter.effects.Add(1)
+		defer drafter.effects.Add(-1)
 		var err error
 		if result, err = fn(p, p.idempotencyKey()); err != nil {
 			return nil, err
 		}
-		if a.drafter().writes.Load() != writes {
-			err = fmt.Errorf("graph.Once %q wrote to the state, which a rerun would skip; return the value and write it afterwards", name)
-			p.fault(err)
+		if err := drafter.misused(); err != nil {
 			return nil, err
 		}
 		if err := codec.Settle(codec.For[T](), &result); err != nil || !encode {

@@ -22,8 +22,9 @@ func (a *attempt) outcome() (checkpoint.Outcome, error) {
 
 // jumps is outcome without the writes.
 func (a *attempt) jumps() (o checkpoint.Outcome, err error) {
-	o.Goto = a.frame.names(a.next)
+	o.Goto = a.frame.names(a.routed)
 	if a.extras != nil {
+		o.Goto = append(a.frame.names(a.gotos), o.Goto...)
 		o.Diverted, o.Parent = a.diverted, a.command
 		o.Sends, err = a.frame.encodeTasks(a.sends)
 	}
@@ -38,21 +39,21 @@ func (a *attempt) replay(o *checkpoint.Outcome) error {
 			return err
 		}
 	}
+	if len(o.Goto) == 0 && len(o.Sends) == 0 && !o.Diverted && o.Parent == nil {
+		return nil
+	}
+	x := a.more()
 	for _, name := range o.Goto {
 		id, err := f.storedNode(name)
 		if err != nil {
 			return err
 		}
-		a.next = append(a.next, id)
-	}
-	if len(o.Sends) == 0 && !o.Diverted && o.Parent == nil {
-		return nil
+		x.gotos, x.jumped = append(x.gotos, id), true
 	}
 	sends, err := f.decodeTasks(o.Sends)
 	if err != nil {
 		return err
 	}
-	x := a.more()
 	x.sends, x.diverted = append(x.sends, sends...), x.diverted || o.Diverted
 	if o.Parent != nil {
 		return a.setCommand(o.Parent)

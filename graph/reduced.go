@@ -70,7 +70,14 @@ func (c *Reduced[V, W, R]) writePlan() *codec.Plan {
 
 func (c *Reduced[V, W, R]) reduce(w W) error {
 	var r R
-	v, err := r.Reduce(codec.Clone(planOf[V](&c.header), c.value), codec.Clone(c.writePlan(), w))
+	value := c.value
+	if p := planOf[V](&c.header); !p.Flat() {
+		value = codec.Clone(p, value)
+	}
+	if p := c.writePlan(); !p.Flat() {
+		w = codec.Clone(p, w)
+	}
+	v, err := r.Reduce(value, w)
 	if err != nil {
 		return err
 	}

@@ -68,9 +68,6 @@ func (f *frame) runTasks() (Status, error) {
 
 // unfinished says why the step is not complete.
 func (f *frame) unfinished() (Status, error) {
-	if f.ctx.Err() != nil {
-		return Failed, f.wrap(stopped(f.ctx))
-	}
 	var status Status
 	var errs []error
 	for i := range f.tasks {
@@ -86,6 +83,9 @@ func (f *frame) unfinished() (Status, error) {
 			err.Node = f.nodes[t.node].name
 			errs = append(errs, err)
 		}
+	}
+	if status == Failed && f.ctx.Err() != nil {
+		return Failed, f.wrap(stopped(f.ctx))
 	}
 	return status, joinSome(errs)
 }

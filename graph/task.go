@@ -134,7 +134,7 @@ func (f *frame) try(i, try int32, run nodeFunc, handler *scope, e *ending) (*att
 	t := &f.tasks[i]
 	a := f.layout.newAttempt(f.state)
 	a.Context, a.frame, a.arg, a.scope = f.ctx, f, t.arg, handler
-	a.node, a.index, a.step, a.try, a.next = t.node, i, f.step, try, a.inline[:0]
+	a.node, a.index, a.step, a.try = t.node, i, f.step, try
 	if f.run.stream.wants(Tasks) && handler == nil {
 		f.run.stream.send(TaskStartEvent{a.describe(), time.Now()})
 	}
@@ -238,15 +238,7 @@ func (a *attempt) through(middleware []Middleware, run nodeFunc) error {
 
 // follow asks the routes where to go, unless the task is pausing or diverted.
 func (a *attempt) follow(routes []route) error {
-	if err := a.enter(); err != nil {
-		return err
-	}
-	if a.scope != nil && (len(a.next) > 0 || a.extras != nil && (a.jumped || len(a.sends) > 0)) {
-		a.more().diverted = true
-	}
-	skip := a.extras != nil && (a.diverted || a.stop != "" || a.misuse != nil)
-	a.leave()
-	if skip {
+	if (a.scope != nil || a.eventful.Load()) && !a.mayRoute() {
 		return nil
 	}
 	a.routing = true
@@ -263,13 +255,24 @@ func (a *attempt) follow(routes []route) error {
 		if target < 0 {
 			return fmt.Errorf("its route chose %w, which is not among the declared targets %q", unknownNode(to), r.names)
 		}
-		if err := a.enter(); err != nil {
-			return err
+		if a.routed == nil {
+			a.routed = a.inline[:0]
 		}
-		a.next = append(a.next, r.targets[target])
-		a.leave()
+		a.routed = append(a.routed, r.targets[target])
 	}
 	return nil
+}
+
+// mayRoute reports whether the attempt follows its node's edges. An error handler
+// that jumps does not.
+func (a *attempt) mayRoute() bool {
+	if a.enter() != nil {
+		return false
+	}
+	defer a.leave()
+	x := a.more()
+	x.diverted = x.diverted || a.scope != nil && (x.jumped || len(x.sends) > 0)
+	return !x.diverted && x.stop == "" && x.misuse == nil
 }
 
 func (f *frame) recordOf(e *ending) *checkpoint.Record {
