@@ -1,6 +1,6 @@
 // Package chat holds what a program needs to talk to a language model: the
 // [Message], the [Model] that answers a [Request], and the [Tool] that a model
-// may call.
+// may call. A graph's state embeds [Conversation] to hold the messages.
 //
 // A Model comes from a sub-package: openai for any service that speaks OpenAI's
 // protocol, langchain for any langchaingo model, chattest for tests. Call it

@@ -38,7 +38,7 @@ type Delta struct {
 	ID        string `json:"id,omitzero"`
 	Text      string `json:"text,omitzero"`
 	Reasoning string `json:"reasoning,omitzero"`
-	// Reset withdraws the earlier pieces: another model is starting afresh.
+	// Reset withdraws the earlier pieces, because that attempt at the reply failed.
 	Reset bool `json:"reset,omitzero"`
 }
 

@@ -21,7 +21,12 @@ type Tool struct {
 	// not record its result on the side, and runs it afresh when a step is
 	// repeated or a thread is replayed.
 	Pure bool `json:"-"`
+	// NeedsApproval, if set, says which calls a person must approve first. The
+	// tools node asks, and [Tool.Call], which cannot, fails.
+	NeedsApproval func(args jsontext.Value) bool `json:"-"`
 	// Run gets the arguments as a JSON object. It may be called concurrently.
+	// In a graph, graph.IdempotencyKey(ctx) identifies the call across retries
+	// and crashes.
 	//
 	// An error from [Refuse] goes to the model, which can try something else. Any
 	// other error is the program's trouble: it fails the step, so that the step
@@ -93,6 +98,9 @@ func (t Tool) AsPure() Tool {
 	return t
 }
 
+// ErrNotApproved means that a call needs approval and was made where nobody is asked.
+var ErrNotApproved error = permanentError("the call needs a person's approval")
+
 // NoResult is what the model reads when a tool succeeded and returned nothing.
 const NoResult = "The call succeeded and returned no result."
 
@@ -107,6 +115,9 @@ func (t Tool) Call(ctx context.Context, call ToolCall) (answer Message, err erro
 	args := ParseArgs(string(call.Args))
 	if args.Kind() != '{' {
 		return call.Fail(fmt.Sprintf("the arguments must be one JSON object, not %.200s", args)), nil
+	}
+	if t.NeedsApproval != nil && t.NeedsApproval(args) {
+		return Message{}, fmt.Errorf("tool %q: %w", t.Name, ErrNotApproved)
 	}
 	result, err := t.Run(ctx, args)
 	if refusal, ok := errors.AsType[refusalError](err); ok {
@@ -130,18 +141,3 @@ func Refuse(format string, args ...any) error {
 type refusalError struct{ error }
 
 func (e refusalError) Unwrap() error { return e.error }
-
-type idempotencyKey struct{}
-
-// IdempotencyKey returns a key for the tool call that is running, which stays
-// the same if a crash or a retry makes the call run again. Hand it to the system
-// that the tool changes. It is empty in a pure tool, and outside a graph.
-func IdempotencyKey(ctx context.Context) string {
-	key, _ := ctx.Value(idempotencyKey{}).(string)
-	return key
-}
-
-// WithIdempotencyKey returns a context in which [IdempotencyKey] returns key.
-func WithIdempotencyKey(ctx context.Context, key string) context.Context {
-	return context.WithValue(ctx, idempotencyKey{}, key)
-}
