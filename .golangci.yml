@@ -65,6 +65,7 @@ linters:
             - github.com/go-json-experiment/json
             - github.com/superstep-go/superstep/checkpoint$
             - github.com/superstep-go/superstep/graph$
+            - github.com/superstep-go/superstep/reducers/internal/
 
         # Imports point one way: programs -> serve -> nodes -> reducers -> graph -> checkpoint.
         below-graph:

@@ -87,7 +87,7 @@ func (s *sealedStore) Append(ctx context.Context, c Commit) error {
 	sealed := make([]Entry, len(c.Entries))
 	for i, e := range c.Entries {
 		body := make([]byte, 0, 2+len(s.current)+len(e.Body)+aead.Overhead())
-		body = append(append(body, sealedMark, byte(len(s.current))), s.current...) //nolint:gosec // at most MaxIDLength
+		body = append(append(body, sealedMark, byte(len(s.current))), s.current...)
 		sealed[i] = Entry{e.Seq, aead.Seal(body, nil, e.Body, place(e.Seq))}
 	}
 	c.Entries = sealed

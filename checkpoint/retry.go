@@ -27,7 +27,7 @@ func retry(ctx context.Context, fn func() error) error {
 
 // backOff sleeps for about delay and lengthens it for the next time.
 func backOff(ctx context.Context, delay *time.Duration) error {
-	timer := time.NewTimer(*delay/2 + rand.N(*delay)) //nolint:gosec // jitter
+	timer := time.NewTimer(*delay/2 + rand.N(*delay))
 	defer timer.Stop()
 	*delay = min(2**delay, 200*time.Millisecond)
 	select {

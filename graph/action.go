@@ -153,7 +153,7 @@ func (f *frame) load(c *call, act action, known *cachedHead) error {
 		known = &cachedHead{stored: s}
 	}
 	f.adopt(known.stored)
-	f.head, f.step = head, int32(head.Step) //nolint:gosec // it was an int32
+	f.head, f.step = head, int32(head.Step)
 	f.run.epoch.Store(head.Epoch)
 	seed, err := uuid.Parse(head.Seed)
 	f.run.seed = seed

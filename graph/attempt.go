@@ -337,6 +337,9 @@ func (a *attempt) watch(h *header, original, copied any) {
 
 // reportUnwritten tells the probe of an ended attempt's changes to mere copies.
 func (a *attempt) reportUnwritten() {
+	if a.extras == nil {
+		return
+	}
 	for _, w := range a.watched {
 		if w.channel.mark == 0 && !reflect.DeepEqual(w.original, w.copied) {
 			a.frame.run.probe.Unwritten(a.site(), a.frame.layout.nameOf(a.draft, w.channel))

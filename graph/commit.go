@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/superstep-go/superstep/checkpoint"
@@ -123,68 +122,6 @@ func (f *frame) advance(source checkpoint.Source, input *attempt, set []int) err
 	}
 	f.announce(held)
 	f.announceStep(source)
-	return nil
-}
-
-// plan replaces the tasks by those that the finished ones, and input, lead to.
-func (f *frame) plan(input *attempt) error {
-	s, wiring := &f.scheduler, &f.wiring
-	for i := range f.tasks {
-		if t := &f.tasks[i]; t.arg == nil && (t.done != nil || input != nil && input.node == t.node) {
-			s.Ran(wiring, t.node)
-		}
-	}
-	var buffer [8]schedule.Node
-	triggered, sends := buffer[:0], []task(nil)
-	for i := 0; i <= len(f.tasks); i++ {
-		a := input
-		if i < len(f.tasks) {
-			a = f.tasks[i].done
-		}
-		if a == nil {
-			continue
-		}
-		if a.extras == nil || !a.diverted {
-			triggered = s.Leave(wiring, a.node, triggered)
-		}
-		for _, to := range a.routed {
-			triggered = s.Trigger(wiring, to, triggered)
-		}
-		if a.extras == nil {
-			continue
-		}
-		for _, to := range a.gotos {
-			triggered = s.Trigger(wiring, to, triggered)
-		}
-		if err := checkTasks(len(sends) + len(a.sends)); err != nil {
-			return err
-		}
-		if sends == nil {
-			sends = slices.Clip(a.sends)
-		} else {
-			sends = append(sends, a.sends...)
-		}
-		if a.command != nil {
-			if f.command != nil {
-				return fmt.Errorf("%w: two tasks gave commands to the parent, the second of %s", ErrConflict, a.label())
-			}
-			f.command = a.command
-		}
-	}
-	triggered = s.Plan(wiring, triggered, len(sends) > 0)
-
-	clear(f.tasks)
-	f.tasks = f.tasks[:0]
-	switch {
-	case f.command != nil:
-	case len(triggered) == 0 && len(sends) > 0:
-		f.tasks = sends
-	default:
-		for _, n := range triggered {
-			f.tasks = append(f.tasks, task{node: n})
-		}
-		f.tasks = append(f.tasks, sends...)
-	}
 	return nil
 }
 

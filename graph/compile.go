@@ -66,7 +66,7 @@ func compile[S any](b blueprint, options []Option) (*Graph[S], error) {
 	if !slices.ContainsFunc(b.edges, func(e edgeSpec) bool { return slices.Contains(e.from, Start) }) {
 		c.mistake("there is no entry; add an edge from graph.Start")
 	}
-	c.check(c.settings.resolve(c.program))
+	c.check(c.resolve(c.program))
 	c.checkChanges()
 	if len(c.mistakes) > 0 {
 		return nil, &Error{Graph: b.name, Err: errors.Join(c.mistakes...)}

@@ -134,3 +134,11 @@ func joinSome(errs []error) error {
 	}
 	return errors.Join(errs...)
 }
+
+// wrapf says what err, if there is one, is about.
+func wrapf(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)
+}

@@ -2,9 +2,6 @@ package graph
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
@@ -38,7 +35,7 @@ func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, 
 		return zero, err
 	}
 
-	found, err := p.once(full, false, func(encode bool) (jsontext.Value, error) {
+	found, err := runOnce(p, full, false, func(encode bool) (jsontext.Value, error) {
 		drafter := a.drafter()
 		drafter.effects.Add(1)
 		defer drafter.effects.Add(-1)
@@ -70,13 +67,6 @@ func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, 
 	return result, nil
 }
 
-func wrapf(err error, format string, args ...any) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)
-}
-
 // drafter returns the attempt that the channels of a's draft report to.
 func (a *attempt) drafter() *attempt {
 	if fields := a.frame.layout.fields; len(fields) > 0 {
@@ -87,10 +77,10 @@ func (a *attempt) drafter() *attempt {
 	return a
 }
 
-// once runs effect as the whole of part p, ends p and stores what came of it. If
+// runOnce runs effect as the whole of part p, ends p and stores what came of it. If
 // that is stored already, p takes on the stored outcome instead, which is
 // returned. drafted means that p has a draft of its own, whose writes count.
-func (p *attempt) once(name string, drafted bool, effect func(encode bool) (jsontext.Value, error)) (found *checkpoint.Once, err error) {
+func runOnce(p *attempt, name string, drafted bool, effect func(encode bool) (jsontext.Value, error)) (found *checkpoint.Once, err error) {
 	if err := p.enter(); err != nil {
 		return nil, p.end(err)
 	}
@@ -131,12 +121,12 @@ func (p *attempt) once(name string, drafted bool, effect func(encode bool) (json
 	if err != nil {
 		return nil, err
 	}
-	return found, p.store(at, record)
+	return found, storeOnce(p, at, record)
 }
 
-// store commits the result of an ended part, with its hooks, unless the whole
+// storeOnce commits the result of an ended part, with its hooks, unless the whole
 // execution has ended too.
-func (p *attempt) store(at memory, once *checkpoint.Once) error {
+func storeOnce(p *attempt, at memory, once *checkpoint.Once) error {
 	r := &checkpoint.Record{At: at.checkpoint.ID, Task: at.task, Once: once}
 	whole := p.whole()
 	if err := whole.enter(); err != nil {
@@ -180,44 +170,4 @@ func (a *attempt) memory() (memory, bool) {
 		x.scratch = checkpoint.Scratch()
 	}
 	return memory{session: x.scratch, checkpoint: x.scratch.Log().Head}, true
-}
-
-// IdempotencyKey returns the key of the task, or of the branch or [Once] within
-// it, that ctx belongs to. It is the same in every attempt, and after a crash
-// unless steps that were not yet stored are lost. Outside any node it is random.
-func IdempotencyKey(ctx context.Context) string {
-	if a := attemptOf(ctx); a != nil {
-		return a.idempotencyKey()
-	}
-	return uuid.NewString()
-}
-
-func (a *attempt) idempotencyKey() string { return a.keyFor("") }
-
-// keyFor derives an id that belongs to this try at this step of this thread.
-func (a *attempt) keyFor(name string) string {
-	_, incarnation := a.frame.run.identity()
-	return derive(incarnation, strconv.FormatInt(a.frame.run.epoch.Load(), 10)+"|"+a.site().Within(a.path()+name))
-}
-
-// NewID returns a UUID that is unique in the thread's history, and the same each
-// time that the node runs this far again, in a replay too. Outside any node it
-// is random.
-func NewID(ctx context.Context) string { return attemptOf(ctx).newID() }
-
-func (a *attempt) newID() string {
-	if a.enter() != nil {
-		return uuid.NewString()
-	}
-	x := a.more()
-	x.ids++
-	n := x.ids
-	a.leave()
-	seed, _ := a.frame.run.identity()
-	return derive(seed, a.site().Within(a.path()+"#"+strconv.Itoa(n)))
-}
-
-func derive(space uuid.UUID, name string) string {
-	const customVersion = 8
-	return uuid.NewHash(sha256.New(), space, []byte(name), customVersion).String()
 }

@@ -105,7 +105,7 @@ func WithMaxConcurrency(tasks int) Setting {
 type Durability int
 
 const (
-	// Sync, the default, stores each step before the next begins.
+	// Sync stores each step before the next begins. It is the default.
 	Sync Durability = iota
 	// Async stores each step while the next runs. A crash can lose the last few.
 	Async

@@ -57,7 +57,7 @@ func Parallel[S any](ctx context.Context, s *S, branches ...Branch[S]) error {
 	for i, b := range branches {
 		parts[i], errs[i] = a.part(ctx, l.newAttempt(a.draft), names[i]), errExited
 		run := func() {
-			errs[i] = parts[i].branch(names[i], b.Once, func(ctx context.Context, s state) error { return b.Run(ctx, typed[S](s)) })
+			errs[i] = runBranch(parts[i], names[i], b.Once, func(ctx context.Context, s state) error { return b.Run(ctx, typed[S](s)) })
 		}
 		if i < len(branches)-1 {
 			running.Go(run)
@@ -69,12 +69,12 @@ func Parallel[S any](ctx context.Context, s *S, branches ...Branch[S]) error {
 	return a.join(parts, errs)
 }
 
-// branch runs fn as the whole of part p, and ends it.
-func (p *attempt) branch(name string, once bool, fn nodeFunc) error {
+// runBranch runs fn as the whole of part p, and ends it.
+func runBranch(p *attempt, name string, once bool, fn nodeFunc) error {
 	if !once {
 		return p.end(p.call(fn))
 	}
-	_, err := p.once(name, true, func(bool) (jsontext.Value, error) { return nil, p.call(fn) })
+	_, err := runOnce(p, name, true, func(bool) (jsontext.Value, error) { return nil, p.call(fn) })
 	return err
 }
 
@@ -83,12 +83,13 @@ func (a *attempt) join(parts []*attempt, errs []error) error {
 	var failures []error
 	var stop error
 	for i, p := range parts {
-		if errs[i] != nil && p.paused() == "" {
-			failures = append(failures, fmt.Errorf("%s: %w", p.label(), errs[i]))
-		} else if errs[i] != nil {
-			stop = ErrInterrupted
-		} else if p.extras != nil && p.watched != nil {
+		switch {
+		case errs[i] == nil:
 			p.reportUnwritten()
+		case p.paused() == "":
+			failures = append(failures, fmt.Errorf("%s: %w", p.label(), errs[i]))
+		default:
+			stop = ErrInterrupted
 		}
 	}
 	if len(failures) > 0 {

@@ -66,7 +66,7 @@ func (r *Retry) again(ctx context.Context, attempt int, err error) bool {
 		delay *= 2
 	}
 	delay = min(delay, most)
-	delay -= rand.N(delay/2 + 1) //nolint:gosec // jitter
+	delay -= rand.N(delay/2 + 1)
 	var told interface{ RetryAfter() time.Duration }
 	if errors.As(err, &told) {
 		delay = max(delay, told.RetryAfter())

@@ -111,7 +111,7 @@ func (f *frame) init(ctx context.Context, p *program, r *run, s *settings, commi
 
 // allow starts the count towards the step limit at the given step.
 func (f *frame) allow(step int32) {
-	f.lastStep = step + int32(min(cmp.Or(f.settings.stepLimit, DefaultStepLimit), 1<<30)) //nolint:gosec // bounded
+	f.lastStep = step + int32(min(cmp.Or(f.settings.stepLimit, DefaultStepLimit), 1<<30))
 }
 
 // drive runs steps until the graph is done or has to stop. resumed means that an

@@ -137,7 +137,7 @@ type entry struct {
 
 func readScenarios(t testing.TB, path string) (scenarios []scenario) {
 	t.Helper()
-	data, err := os.ReadFile(path) //nolint:gosec // the tester names the corpus
+	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	number := 0
 	for line := range bytes.Lines(data) {

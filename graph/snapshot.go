@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -104,22 +103,6 @@ func (t *Thread[S]) State(ctx context.Context) (*Snapshot[S], error) {
 	return t.snapshotOf(f, head.log.Thread.Status), nil
 }
 
-// StateAt returns the thread as it stood at a checkpoint.
-func (t *Thread[S]) StateAt(ctx context.Context, checkpointID int64) (*Snapshot[S], error) {
-	if _, err := t.stat(ctx); err != nil {
-		return nil, t.wrap(err)
-	}
-	l, err := checkpoint.LoadAt(ctx, t.graph.store, t.id, checkpointID)
-	if err != nil {
-		return nil, t.wrap(err)
-	}
-	s, err := t.graph.decode(l.Head)
-	if err != nil {
-		return nil, t.wrap(err)
-	}
-	return t.graph.past(l.Head, s.state, Subgraph{store: t.graph.store, thread: t.id}), nil
-}
-
 func (t *Thread[S]) load(ctx context.Context) (*checkpoint.Log, error) {
 	l, err := checkpoint.Load(ctx, t.graph.store, t.id)
 	if err != nil {
@@ -129,113 +112,6 @@ func (t *Thread[S]) load(ctx context.Context) (*checkpoint.Log, error) {
 		return nil, ErrEmptyThread
 	}
 	return l, t.own(l.Thread, nil)
-}
-
-// History yields the thread's checkpoints on all branches, newest first.
-func (t *Thread[S]) History(ctx context.Context) iter.Seq2[*Snapshot[S], error] {
-	g := t.graph
-	return func(yield func(*Snapshot[S], error) bool) {
-		if _, err := t.stat(ctx); err != nil {
-			yield(nil, t.wrap(err))
-			return
-		}
-		for s, err := range g.history(checkpoint.History(ctx, g.store, t.id), Subgraph{store: g.store, thread: t.id}) {
-			if !yield(s, t.wrap(err)) {
-				return
-			}
-		}
-	}
-}
-
-// Inspect yields the checkpoints of one run of this graph as a subgraph, newest
-// first. The first also lists the subgraphs that its own step has begun.
-func (g *Graph[S]) Inspect(ctx context.Context, sub Subgraph) iter.Seq2[*Snapshot[S], error] {
-	return g.history(func(yield func(*checkpoint.Checkpoint, error) bool) {
-		if sub.store == nil || sub.Graph != g.name {
-			yield(nil, &Error{Graph: g.name, Err: incompatible("that is a run of graph %q", sub.Graph)})
-			return
-		}
-		c, err := checkpoint.LoadSubgraph(ctx, sub.store, sub.thread, sub.top, sub.head)
-		if err != nil {
-			yield(nil, &Error{Graph: g.name, Thread: sub.thread, Err: err})
-		}
-		for c != nil && yield(c, nil) {
-			c = c.Parent
-		}
-	}, sub)
-}
-
-// history decodes checkpoints that come newest first. Each state is built from
-// its parent's, so a whole history costs what its steps changed.
-func (g *Graph[S]) history(checkpoints iter.Seq2[*checkpoint.Checkpoint, error], in Subgraph) iter.Seq2[*Snapshot[S], error] {
-	return func(yield func(*Snapshot[S], error) bool) {
-		states := map[*checkpoint.Checkpoint]state{}
-		for c, err := range checkpoints {
-			if err == nil && states[c] == (state{}) {
-				err = g.decodeLine(c, states)
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			s := g.past(c, states[c], in)
-			if delete(states, c); c.ID == in.head {
-				s.Subgraphs = append(s.Subgraphs, in.within(c, c.Progress)...)
-			}
-			if c.Parent == nil || c.HasSnapshot() {
-				clear(states)
-			}
-			if !yield(s, nil) {
-				return
-			}
-		}
-	}
-}
-
-// decodeLine adds to states those of c and of the ancestors that it builds on.
-func (p *program) decodeLine(c *checkpoint.Checkpoint, states map[*checkpoint.Checkpoint]state) (err error) {
-	defer catch(&err)
-	line := []*checkpoint.Checkpoint{c}
-	for ; c.Parent != nil && !c.HasSnapshot() && states[c.Parent] == (state{}); c = c.Parent {
-		line = append(line, c.Parent)
-	}
-	for _, c := range slices.Backward(line) {
-		if before := states[c.Parent]; before != (state{}) && !c.HasSnapshot() && c.Schema == p.schema {
-			if s := p.layout.clone(before); p.patch(s, c.Patch()) {
-				states[c] = s
-				continue
-			}
-		}
-		s, err := p.decode(c)
-		if err != nil && c == line[0] {
-			return err
-		} else if err == nil {
-			states[c] = s.state
-		}
-	}
-	return nil
-}
-
-// patch applies operations to s, and reports whether they all fitted as they are.
-func (p *program) patch(s state, ops []checkpoint.Op) bool {
-	for _, op := range ops {
-		i, known := p.layout.byName[p.currentName(p.renamedChannels, op.Channel)]
-		if known && p.layout.fields[i].in(s).replay(op) != nil {
-			return false
-		}
-	}
-	return true
-}
-
-func (g *Graph[S]) past(c *checkpoint.Checkpoint, s state, in Subgraph) *Snapshot[S] {
-	snapshot := newSnapshot[S](c, s)
-	for _, t := range c.Tasks {
-		snapshot.Next = append(snapshot.Next, t.Node)
-	}
-	if c.Parent != nil {
-		snapshot.Subgraphs = in.within(c.Parent, c.Ran)
-	}
-	return snapshot
 }
 
 func newSnapshot[S any](c *checkpoint.Checkpoint, s state) *Snapshot[S] {

@@ -43,7 +43,7 @@ func (t *task) runnable() bool { return t.done == nil && (t.aside == nil || !t.a
 // if the step is complete.
 func (f *frame) runTasks() (Status, error) {
 	count, first := 0, int32(0)
-	for i := int32(len(f.tasks)) - 1; i >= 0; i-- { //nolint:gosec // at most MaxTasksPerStep
+	for i := int32(len(f.tasks)) - 1; i >= 0; i-- {
 		if f.tasks[i].runnable() {
 			count, first = count+1, i
 		}
@@ -106,7 +106,7 @@ type crew struct {
 
 func (f *frame) performAll(count int) {
 	c := &crew{frame: f}
-	c.left.Store(int32(count)) //nolint:gosec // at most MaxTasksPerStep
+	c.left.Store(int32(count))
 	defer c.helpers.Wait()
 	if f.slots != nil {
 		c.dismissed = make(chan struct{})

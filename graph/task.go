@@ -147,7 +147,7 @@ func (f *frame) try(i, try int32, run nodeFunc, handler *scope, e *ending) (*att
 	if err != nil {
 		return a, err
 	}
-	if a.extras != nil && a.watched != nil {
+	if f.run.probe != nil {
 		a.reportUnwritten()
 	}
 	if f.journal == nil && !f.run.stream.wants(Updates) {

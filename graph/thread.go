@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/superstep-go/superstep/checkpoint"
 )
@@ -69,7 +70,7 @@ func (t *Thread[S]) Continue(ctx context.Context, options ...RunOption) (*Snapsh
 // Replay runs again from a checkpoint, on a new branch: every task runs, every
 // interrupt asks and every [Once] happens again. The old branch stays.
 func (t *Thread[S]) Replay(ctx context.Context, checkpointID int64, options ...RunOption) (*Snapshot[S], error) {
-	options = append(options[:len(options):len(options)], At(checkpointID))
+	options = append(slices.Clip(options), At(checkpointID))
 	return t.act(ctx, options, action{rewinds: true, begin: func(*frame, *call) (how, error) { return onward, nil }})
 }
 

@@ -75,6 +75,11 @@ func (itself[T]) of(v T) string { return formatKey(v) }
 // A keyer gives an item's key.
 type keyer[T any] interface{ of(item T) string }
 
+var (
+	_ keyer[Keyed] = ownKey[Keyed]{}
+	_ keyer[int]   = itself[int]{}
+)
+
 // keyedList is what ByID and Set have in common.
 type keyedList[T any, K keyer[T]] struct {
 	channel graph.Collection[T, keyedItems[T, K]]

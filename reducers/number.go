@@ -71,6 +71,11 @@ func (e *extreme[T, R]) Overwrite(v T) { e.channel.Overwrite(&v) }
 // MarshalJSON encodes the value, or null.
 func (e *extreme[T, R]) MarshalJSON() ([]byte, error) { return e.channel.MarshalJSON() }
 
+var (
+	_ graph.Reducer[*int, int] = least[int]{}
+	_ graph.Reducer[*int, int] = greatest[int]{}
+)
+
 type least[T cmp.Ordered] struct{}
 
 func (least[T]) Reduce(best *T, v T) (*T, error) {

@@ -1,0 +1,161 @@
+package graph
+
+import (
+	"context"
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// A Mode selects kinds of [Event].
+type Mode uint
+
+// The modes of a stream.
+const (
+	Values      Mode = 1 << iota // [ValuesEvent]
+	Updates                      // [UpdateEvent]
+	Tasks                        // [TaskStartEvent] and [TaskEndEvent]
+	Checkpoints                  // [CheckpointEvent]
+	Interrupts                   // [InterruptEvent]
+	Custom                       // [CustomEvent]
+)
+
+// An Event is something that happened in a run, or in a subgraph under it. Tell
+// the kinds apart with a type switch. Under [Sync] durability, a result is stored
+// before it is reported.
+type Event interface {
+	// Where says which graph and step the event is from.
+	Where() Place
+}
+
+// Where returns p, so that all which embeds a Place is an [Event].
+func (p Place) Where() Place { return p }
+
+// A ValuesEvent holds the state after a step. S is the state of the graph, or
+// subgraph, that it is from.
+type ValuesEvent[S any] struct {
+	Place
+	State *S
+}
+
+// AnyState returns State, for code that handles the values of every subgraph alike.
+func (e ValuesEvent[S]) AnyState() any { return e.State }
+
+// An UpdateEvent reports a task that has finished.
+type UpdateEvent[S any] struct {
+	Task
+	// State is the state as the task left it, without its siblings' writes.
+	State *S
+	// Writes is what it wrote. It is shared, and must not be changed.
+	Writes []checkpoint.Op
+}
+
+// AnyUpdate returns Task and Writes, for code that handles the updates of every subgraph alike.
+func (e UpdateEvent[S]) AnyUpdate() (Task, []checkpoint.Op) { return e.Task, e.Writes }
+
+// A TaskStartEvent reports the start of each attempt at a task.
+type TaskStartEvent struct {
+	Task
+	Time time.Time
+}
+
+// A TaskEndEvent reports that a task has finished, paused or failed for good.
+type TaskEndEvent struct {
+	Task
+	Status Status
+	Err    error
+	// Start is when its first attempt began.
+	Start   time.Time
+	Elapsed time.Duration
+}
+
+// A CheckpointEvent reports a checkpoint.
+type CheckpointEvent struct {
+	Place
+	ID, Parent int64
+	Source     checkpoint.Source
+	Next       []string
+}
+
+// An InterruptEvent reports a question, as soon as the task that asks it has paused.
+type InterruptEvent struct {
+	Place
+	Question Question
+}
+
+// A CustomEvent holds what a node gave to [Emit].
+type CustomEvent struct {
+	Task
+	Value any
+}
+
+// A ResultEvent ends a stream that does not end in an error. It comes in every mode.
+type ResultEvent[S any] struct {
+	Place
+	Result *Snapshot[S]
+}
+
+// Emit sends a [CustomEvent], such as a model's token, to the run's stream if it
+// has one. The value is not copied or stored. Emit waits for a slow consumer.
+func Emit(ctx context.Context, value any) {
+	if a := attemptOf(ctx); Streaming(ctx) && a.enter() == nil {
+		a.leave()
+		a.frame.run.stream.sendUnless(CustomEvent{a.describe(), value}, ctx.Done())
+	}
+}
+
+// Streaming reports whether anyone listens to [Emit].
+func Streaming(ctx context.Context) bool {
+	a := attemptOf(ctx)
+	return a != nil && a.frame.run.stream.wants(Custom)
+}
+
+// An emitter hands a run's events to the loop that reads them. A nil one wants none.
+type emitter struct {
+	modes  Mode
+	events chan Event
+	left   chan struct{} // closed when the reader has gone
+}
+
+func (e *emitter) wants(m Mode) bool { return e != nil && e.modes&m != 0 }
+
+func (e *emitter) send(event Event) { e.sendUnless(event, nil) }
+
+func (e *emitter) sendUnless(event Event, done <-chan struct{}) {
+	select {
+	case e.events <- event:
+	case <-e.left:
+	case <-done:
+	}
+}
+
+// announce tells listeners how a task ended.
+func (f *frame) announce(e *ending) {
+	stream := f.run.stream
+	if stream == nil || e == nil {
+		return
+	}
+	task := e.attempt.describe()
+	if e.Status == Done && stream.wants(Updates) {
+		stream.send(f.layout.updateEvent(task, f.layout.detach(e.attempt.draft), e.Writes))
+	}
+	for _, q := range e.Questions {
+		if !q.Sleep && stream.wants(Interrupts) {
+			stream.send(InterruptEvent{task.Place, questionOf(q, task.Path, task.Node)})
+		}
+	}
+	if stream.wants(Tasks) {
+		stream.send(TaskEndEvent{task, e.Status, e.err, e.began, time.Duration(e.Micros) * time.Microsecond})
+	}
+}
+
+// announceStep tells listeners of the checkpoint that the frame has reached.
+func (f *frame) announceStep(source checkpoint.Source) {
+	stream := f.run.stream
+	if f.run.durable && stream.wants(Checkpoints) {
+		stream.send(CheckpointEvent{f.place(f.step), f.head.ID, f.head.ParentID, source, f.next()})
+	}
+	if stream.wants(Values) {
+		stream.send(f.layout.valuesEvent(f.place(f.step), f.layout.detach(f.state)))
+	}
+}

@@ -1,0 +1,49 @@
+package graph
+
+import (
+	"context"
+	"crypto/sha256"
+	"strconv"
+
+	"github.com/google/uuid"
+)
+
+// IdempotencyKey returns the key of the task, or of the branch or [Once] within
+// it, that ctx belongs to. It is the same in every attempt, and after a crash
+// unless steps that were not yet stored are lost. Outside any node it is random.
+func IdempotencyKey(ctx context.Context) string {
+	if a := attemptOf(ctx); a != nil {
+		return a.idempotencyKey()
+	}
+	return uuid.NewString()
+}
+
+func (a *attempt) idempotencyKey() string { return a.keyFor("") }
+
+// keyFor derives an id that belongs to this try at this step of this thread.
+func (a *attempt) keyFor(name string) string {
+	_, incarnation := a.frame.run.identity()
+	return derive(incarnation, strconv.FormatInt(a.frame.run.epoch.Load(), 10)+"|"+a.site().Within(a.path()+name))
+}
+
+// NewID returns a UUID that is unique in the thread's history, and the same each
+// time that the node runs this far again, in a replay too. Outside any node it
+// is random.
+func NewID(ctx context.Context) string { return attemptOf(ctx).newID() }
+
+func (a *attempt) newID() string {
+	if a.enter() != nil {
+		return uuid.NewString()
+	}
+	x := a.more()
+	x.ids++
+	n := x.ids
+	a.leave()
+	seed, _ := a.frame.run.identity()
+	return derive(seed, a.site().Within(a.path()+"#"+strconv.Itoa(n)))
+}
+
+func derive(space uuid.UUID, name string) string {
+	const customVersion = 8
+	return uuid.NewHash(sha256.New(), space, []byte(name), customVersion).String()
+}
