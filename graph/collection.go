@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -70,7 +71,8 @@ func (c *Collection[T, C]) CopyAll(items []T) []T {
 }
 
 // Write makes an edit, with a copy of its item. In a list with keys, an item's
-// key comes from [Items.KeyOf].
+// key comes from [Items.KeyOf]. If that is empty, a method SetKey(string) of *T is
+// given a [NewID]; without one the write is refused.
 func (c *Collection[T, C]) Write(edit Edit[T]) {
 	recording := c.write(added)
 	c.edits = append(c.edits, edit)
@@ -118,13 +120,29 @@ func (c *Collection[T, C]) settle(e *Edit[T]) error {
 			return err
 		}
 		if c.items.Kind() == checkpoint.OpUpsert {
-			e.Key = c.items.KeyOf(e.Item)
+			if err := c.identify(e); err != nil {
+				return err
+			}
 		}
 	}
 	if e.Key == "" {
 		return nil
 	}
 	return codec.Settle(keyPlan, &e.Key)
+}
+
+// identify finds an item's key. Items with none would silently replace each other.
+func (c *Collection[T, C]) identify(e *Edit[T]) error {
+	if e.Key = c.items.KeyOf(e.Item); e.Key != "" || reflect.TypeFor[T]().Kind() == reflect.String {
+		return nil
+	}
+	item, ok := any(&e.Item).(interface{ SetKey(string) })
+	if !ok {
+		return fmt.Errorf("a %T has an empty id; give it one, or give its type a SetKey method", e.Item)
+	}
+	item.SetKey(c.task.newID())
+	e.Key = c.items.KeyOf(e.Item)
+	return nil
 }
 
 func (c *Collection[T, C]) apply(edits []Edit[T]) error {

@@ -8,7 +8,8 @@ import (
 	"github.com/superstep-go/superstep/reducers/internal/persistent"
 )
 
-// Keyed is an item that has an id.
+// Keyed is an item that has an id. One whose id is empty is refused, unless its
+// pointer type has a method SetKey(string), which is then given a [graph.NewID].
 type Keyed interface {
 	// Key returns the id. It is not named ID so that a field can be.
 	Key() string
