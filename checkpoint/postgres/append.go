@@ -11,9 +11,14 @@ import (
 )
 
 var (
+	appendStep = &statement{
+		name: "superstep_step", writes: true,
+		sql:    `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) IS NOT NULL`,
+		params: append(appendOne.params[:9:9], pgtype.ByteaOID),
+	}
 	appendOne = &statement{
 		name: "superstep_append", writes: true,
-		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) IS NOT NULL`,
 		params: []uint32{
 			pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID, pgtype.Int8OID, pgtype.Int8OID, pgtype.Int8OID,
 			pgtype.TextOID, pgtype.TimestamptzOID, pgtype.TextOID, pgtype.JSONBOID,
@@ -46,7 +51,8 @@ func (s *Store) Append(ctx context.Context, c checkpoint.Commit) (err error) {
 }
 
 func (s *Store) appendOne(ctx context.Context, c *checkpoint.Commit) (struct{}, error) {
-	return struct{}{}, s.fenced(ctx, appendTimeout(c), appendOne, appendArgs(c))
+	st, args := appendCall(c)
+	return struct{}{}, s.fenced(ctx, appendTimeout(c), st, args)
 }
 
 func (s *Store) appendMany(ctx context.Context, commits []*checkpoint.Commit) ([]batch.Result[struct{}], error) {
@@ -71,15 +77,18 @@ func appendTimeout(commits ...*checkpoint.Commit) time.Duration {
 	return timeout
 }
 
-func appendArgs(c *checkpoint.Commit) []any {
+// appendCall picks the statement for a commit. Most are one entry and nothing
+// more, and are spared the cost of arrays.
+func appendCall(c *checkpoint.Commit) (*statement, []any) {
+	args := append(make([]any, 0, len(appendOne.params)),
+		c.Thread, token(c.Lease), ttl(c.Lease, c.Release), c.Revision, nextRevision(c), c.Base,
+		string(c.Status), timestamp(c.WakeAt), c.Version)
+	if len(c.Entries) == 1 && !c.Reset && len(c.Metadata) == 0 && len(c.Requests) == 0 {
+		return appendStep, append(args, notNull(c.Entries[0].Body))
+	}
 	var entries entryColumns
 	entries.add(c.Entries)
-	var requests pgtype.FlatArray[string]
-	return []any{
-		c.Thread, token(c.Lease), ttl(c.Lease, c.Release), c.Revision, nextRevision(c), c.Base,
-		string(c.Status), timestamp(c.WakeAt), c.Version, metadataPatch(c.Metadata),
-		c.Reset, entries.seqs, entries.bodies, append(requests, c.Requests...),
-	}
+	return appendOne, append(args, metadataPatch(c.Metadata), c.Reset, entries.seqs, entries.bodies, pgtype.FlatArray[string](c.Requests))
 }
 
 func appendManyArgs(commits []*checkpoint.Commit) []any {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,15 +15,15 @@ import (
 var (
 	acquireOne = &statement{
 		name: "superstep_acquire", writes: true,
-		sql:    `SELECT *, 1 FROM superstep.acquire_v1($1, $2, $3, $4, $5, $6, true)`,
+		sql:    `SELECT superstep.acquire_v1($1, $2, $3, $4, $5, $6, true)`,
 		params: []uint32{pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID, pgtype.BoolOID, pgtype.TextOID, pgtype.TextOID},
 	}
 	// Creating threads in order of id keeps two batches from deadlocking.
 	acquireMany = &statement{
 		name: "superstep_acquire_many", writes: true,
-		sql: `SELECT a.*, c.n
-			FROM (SELECT * FROM unnest($1, $2, $3, $4, $5, $6) WITH ORDINALITY u (id, token, ttl, make, graph, request, n) ORDER BY id COLLATE "C") c,
-			LATERAL superstep.acquire_v1(c.id, c.token, c.ttl, c.make, c.graph, c.request, false) a`,
+		sql: `SELECT n, superstep.acquire_v1(id, token, ttl, make, graph, request, false)
+			FROM unnest($1, $2, $3, $4, $5, $6) WITH ORDINALITY u (id, token, ttl, make, graph, request, n)
+			ORDER BY id COLLATE "C"`,
 		params: []uint32{
 			pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.IntervalArrayOID,
 			pgtype.BoolArrayOID, pgtype.TextArrayOID, pgtype.TextArrayOID,
@@ -51,12 +52,13 @@ func (s *Store) Acquire(ctx context.Context, claim checkpoint.Claim) (checkpoint
 }
 
 func (s *Store) acquireOne(ctx context.Context, c checkpoint.Claim) (checkpoint.Grant, error) {
-	var result [1]batch.Result[checkpoint.Grant]
+	var a answer
 	args := append(leaseArgs(c.Lease), c.Create, c.Graph, c.Request)
-	if err := s.query(ctx, callTimeout, acquireOne, args, scanGrants([]checkpoint.Claim{c}, result[:])); err != nil {
+	if err := s.query(ctx, callTimeout, acquireOne, args, into(&a)); err != nil {
 		return checkpoint.Grant{}, err
 	}
-	return result[0].Out, result[0].Err
+	r := a.result(c)
+	return r.Out, r.Err
 }
 
 func (s *Store) acquireMany(ctx context.Context, claims []checkpoint.Claim) ([]batch.Result[checkpoint.Grant], error) {
@@ -70,37 +72,49 @@ func (s *Store) acquireMany(ctx context.Context, claims []checkpoint.Claim) ([]b
 		creates, graphs, requests = append(creates, c.Create), append(graphs, c.Graph), append(requests, c.Request)
 	}
 	results := make([]batch.Result[checkpoint.Grant], len(claims))
-	err := s.query(ctx, callTimeout, acquireMany, append(leases.args(), creates, graphs, requests), scanGrants(claims, results))
+	err := s.query(ctx, callTimeout, acquireMany, append(leases.args(), creates, graphs, requests), func(rows pgx.Rows) error {
+		var (
+			n int64
+			a answer
+		)
+		if err := rows.Scan(&n, &a); err != nil {
+			return err
+		}
+		results[n-1] = a.result(claims[n-1])
+		return nil
+	})
 	return settle(results, err)
 }
 
-// refusals maps the outcomes of acquire_v1 that settle a claim to its error.
-var refusals = map[string]error{"granted": nil, "busy": checkpoint.ErrBusy, "missing": checkpoint.ErrNotFound}
+// An answer is the record that acquire_v1 returns.
+type answer struct {
+	outcome string
+	grant   checkpoint.Grant
+	wakeAt  pgtype.Timestamptz
+}
 
-func scanGrants(claims []checkpoint.Claim, results []batch.Result[checkpoint.Grant]) scanner {
-	return func(rows pgx.Rows) error {
-		var row struct {
-			outcome                string
-			incarnation            pgtype.UUID
-			graph, version, status pgtype.Text
-			revision, base         pgtype.Int8
-			wakeAt                 pgtype.Timestamptz
-			repeated               pgtype.Bool
-			n                      int64
-		}
-		if err := rows.Scan(&row.outcome, &row.incarnation, &row.graph, &row.version, &row.revision,
-			&row.base, &row.status, &row.wakeAt, &row.repeated, &row.n); err != nil {
-			return err
-		}
-		r := &results[row.n-1]
-		if r.Err, r.Settled = refusals[row.outcome]; r.Err == nil {
-			r.Out = checkpoint.Grant{Repeated: row.repeated.Bool, Thread: checkpoint.Thread{
-				ID: claims[row.n-1].Thread, Incarnation: row.incarnation.Bytes, Graph: row.graph.String, Version: row.version.String,
-				Revision: row.revision.Int64, Base: row.base.Int64, Status: checkpoint.Status(row.status.String), WakeAt: row.wakeAt.Time,
-			}}
-		}
-		return nil
+func (a *answer) ScanNull() error { return errors.New("acquire_v1 returned NULL") }
+
+func (a *answer) ScanIndex(i int) any {
+	g := &a.grant
+	return [...]any{
+		&a.outcome, (*[16]byte)(&g.Incarnation), &g.Graph, &g.Version,
+		&g.Revision, &g.Base, (*string)(&g.Status), &a.wakeAt, &g.Repeated,
+	}[i]
+}
+
+func (a *answer) result(c checkpoint.Claim) (r batch.Result[checkpoint.Grant]) {
+	switch a.outcome {
+	case "granted":
+		r.Out = a.grant
+		r.Out.ID, r.Out.WakeAt = c.Thread, a.wakeAt.Time
+	case "busy":
+		r.Err = checkpoint.ErrBusy
+	case "missing":
+		r.Err = checkpoint.ErrNotFound
 	}
+	r.Settled = a.outcome != "locked"
+	return r
 }
 
 // Renew implements [checkpoint.Store].

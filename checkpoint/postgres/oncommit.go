@@ -99,7 +99,8 @@ func finish(ctx context.Context, tx pgx.Tx, c *checkpoint.Commit) error {
 		return errors.New("a hook ignored the error of one of its statements, which aborted the transaction")
 	}
 	var held bool
-	if err := appendOne.run(ctx, tx.Conn(), appendArgs(c), into(&held)); err != nil {
+	st, args := appendCall(c)
+	if err := st.run(ctx, tx.Conn(), args, into(&held)); err != nil {
 		return err
 	}
 	if !held {

@@ -68,7 +68,7 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 	}
 	binary := []int16{pgx.BinaryFormatCode}
 	var result *pgconn.ResultReader
-	if prepared := sess.prepared[st]; prepared != nil {
+	if sess.prepared[st] {
 		result = pg.ExecPrepared(ctx, st.name, b.ParamValues, b.ParamFormats, binary)
 	} else {
 		result = pg.ExecParams(ctx, st.sql, b.ParamValues, st.params, b.ParamFormats, binary)
@@ -88,7 +88,7 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 type session struct {
 	// direct means that every statement reaches the same server process.
 	direct   bool
-	prepared map[*statement]*pgconn.StatementDescription
+	prepared map[*statement]bool
 }
 
 const sessionKey = "superstep.session"
@@ -107,15 +107,14 @@ func sessionOf(ctx context.Context, pg *pgconn.PgConn, st *statement) (*session,
 		if result.Err != nil {
 			return nil, result.Err
 		}
-		sess = &session{direct: result.CommandTag.RowsAffected() == 1, prepared: map[*statement]*pgconn.StatementDescription{}}
+		sess = &session{direct: result.CommandTag.RowsAffected() == 1, prepared: map[*statement]bool{}}
 		pg.CustomData()[sessionKey] = sess
 	}
-	if sess.direct && sess.prepared[st] == nil {
-		description, err := pg.Prepare(ctx, st.name, st.sql, st.params)
-		if err != nil {
+	if sess.direct && !sess.prepared[st] {
+		if _, err := pg.Prepare(ctx, st.name, st.sql, st.params); err != nil {
 			return nil, err
 		}
-		sess.prepared[st] = description
+		sess.prepared[st] = true
 	}
 	return sess, nil
 }

@@ -10,17 +10,20 @@ import (
 )
 
 const (
+	// enoughCalls is the size at which a batch has spread its fixed cost thin,
+	// and gains more by overlapping the one before it than by growing.
+	enoughCalls = 32
 	// maxCalls caps a batch, and so the time for which it holds its locks.
 	maxCalls = 256
 	// patience is how long a flight holds the next one back. A nearby database
-	// answers sooner, and is fastest with one large batch at a time. One that
-	// takes longer is far away or stuck, and waiting for it gains nothing.
+	// answers sooner. One that takes longer is far away or stuck, and waiting
+	// for it gains nothing.
 	patience = 2 * time.Millisecond
 )
 
 // A Queue sends a call at once, on its caller's goroutine, when nothing is in
-// flight. Calls that arrive meanwhile leave together as soon as it lands: a
-// batch never waits to fill.
+// flight. Calls that arrive meanwhile leave together as soon as it lands, or
+// sooner if they are many or it is slow. A batch never waits to fill.
 type Queue[In, Out any] struct {
 	// Alone makes one call.
 	Alone func(context.Context, In) (Out, error)
@@ -66,7 +69,7 @@ func (q *Queue[In, Out]) Do(ctx context.Context, in In) (out Out, err error) {
 		return q.Alone(ctx, in)
 	}
 	c := &call[In, Out]{in: in, abandoned: ctx.Done(), result: make(chan Result[Out], 1)}
-	if q.waiting = append(q.waiting, c); len(q.waiting) == 1 {
+	if q.waiting = append(q.waiting, c); len(q.waiting) == 1 || len(q.waiting) == enoughCalls {
 		q.dispatch()
 	}
 	q.mu.Unlock()
@@ -84,7 +87,7 @@ func (q *Queue[In, Out]) Do(ctx context.Context, in In) (out Out, err error) {
 
 // clear reports whether another flight may leave now.
 func (q *Queue[In, Out]) clear() bool {
-	return q.flying < q.Width && !time.Now().Before(q.holdTil)
+	return q.flying < q.Width && (len(q.waiting) >= enoughCalls || !time.Now().Before(q.holdTil))
 }
 
 func (q *Queue[In, Out]) takeOff() (flight int) {
@@ -107,7 +110,7 @@ func (q *Queue[In, Out]) land(flight int) {
 // dispatch sends the waiting calls if it may, and otherwise sees to it that it
 // is called again. The caller holds mu.
 func (q *Queue[In, Out]) dispatch() {
-	if len(q.waiting) > 0 && q.clear() {
+	for len(q.waiting) > 0 && q.clear() {
 		n := min(len(q.waiting), maxCalls)
 		go q.fly(q.takeOff(), q.waiting[:n:n])
 		q.waiting = q.waiting[n:]

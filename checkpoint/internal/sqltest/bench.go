@@ -18,6 +18,7 @@ import (
 // inserts a body; the two take turns, so that their ratio survives a noisy machine.
 func Benchmark(b *testing.B, store checkpoint.Store, floor func(ctx context.Context, seq int64, body []byte) error) {
 	b.Helper()
+	const turn = 100 // calls in a row, so that each side runs with warm caches
 	var seq int64
 	overFloor := func(b *testing.B, work func(context.Context) error) {
 		b.ReportAllocs()
@@ -31,7 +32,9 @@ func Benchmark(b *testing.B, store checkpoint.Store, floor func(ctx context.Cont
 		}
 		for b.Loop() {
 			ours = append(ours, timed(work))
-			bare = append(bare, timed(func(ctx context.Context) error { seq++; return floor(ctx, seq, body) }))
+			for len(bare) < len(ours) && (len(ours)%turn == 0 || len(bare) == 0) {
+				bare = append(bare, timed(func(ctx context.Context) error { seq++; return floor(ctx, seq, body) }))
+			}
 		}
 		b.ReportMetric(median(ours), "ns/op")
 		b.ReportMetric(median(ours)/median(bare), "floors")

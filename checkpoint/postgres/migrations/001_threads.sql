@@ -19,9 +19,9 @@ CREATE TABLE superstep.threads (
     metadata    jsonb NOT NULL DEFAULT '{}'
 ) WITH (fillfactor = 50);
 
-CREATE INDEX threads_graph ON superstep.threads (graph);
-CREATE INDEX threads_status ON superstep.threads (status);
-CREATE INDEX threads_wake_at ON superstep.threads (wake_at) WHERE wake_at IS NOT NULL;
+-- Each index slows every change of status, so three filters share this one. Most
+-- rows repeat a key, which keeps it small enough to scan for a later column.
+CREATE INDEX threads_state ON superstep.threads (status, wake_at, graph);
 CREATE INDEX threads_metadata ON superstep.threads USING gin (metadata jsonb_path_ops)
     WITH (gin_pending_list_limit = 256) WHERE metadata <> '{}';
 

@@ -4,73 +4,56 @@
 -- stop a plan made while a table was small from scanning it once it is large.
 -- A changed function gets a new number, so that running programs keep theirs.
 
--- outcome is 'granted', 'busy', 'missing' or, unless _wait, 'locked'. The
--- transaction commits without waiting for the disk: the first append under the
--- lease flushes it too.
+-- Returns a record that starts with its outcome: 'granted' (and then the
+-- thread), 'busy', 'missing' or, unless _wait, 'locked'. The transaction
+-- does not wait for the disk: the first append under the lease flushes it too.
 -- +goose StatementBegin
 CREATE FUNCTION superstep.acquire_v1(
-    _id text, _token uuid, _ttl interval, _create boolean, _graph text, _request text, _wait boolean,
-    OUT outcome text, OUT incarnation uuid, OUT graph text, OUT version text, OUT revision bigint,
-    OUT base bigint, OUT status text, OUT wake_at timestamptz, OUT repeated boolean
-) LANGUAGE plpgsql SET enable_seqscan = off AS $$
+    _id text, _token uuid, _ttl interval, _create boolean, _graph text, _request text, _wait boolean
+) RETURNS record LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
-    free boolean;
-    key  bigint;
+    ignored text := set_config('synchronous_commit', 'off', true);
+    t       superstep.threads;
 BEGIN
-    outcome := set_config('synchronous_commit', 'off', true);
-    LOOP -- goes round again only after losing a race
-        SELECT t.token = _token OR t.expires <= clock_timestamp() INTO free
-        FROM superstep.threads t WHERE t.id = _id;
+    IF NOT _wait THEN
+        PERFORM FROM superstep.threads WHERE id = _id FOR NO KEY UPDATE SKIP LOCKED;
+        IF NOT FOUND AND EXISTS (SELECT FROM superstep.threads WHERE id = _id) THEN
+            RETURN ROW('locked'::text);
+        END IF;
+    END IF;
 
-        IF NOT FOUND THEN
-            IF NOT _create THEN
-                outcome := 'missing';
-                RETURN;
-            END IF;
-            INSERT INTO superstep.threads AS t (id, graph, incarnation, token, expires)
-            VALUES (_id, _graph, _token, _token, clock_timestamp() + _ttl)
-            ON CONFLICT (id) DO NOTHING
-            RETURNING 'granted', t.incarnation, t.graph, t.version, t.revision, t.base, t.status, false
-            INTO outcome, incarnation, graph, version, revision, base, status, repeated;
-            EXIT WHEN FOUND;
-            CONTINUE;
-        END IF;
+    IF _create THEN
+        INSERT INTO superstep.threads AS held (id, graph, incarnation, token, expires)
+        VALUES (_id, _graph, _token, _token, clock_timestamp() + _ttl)
+        ON CONFLICT (id) DO UPDATE SET token = _token, expires = clock_timestamp() + _ttl
+        WHERE held.token = _token OR held.expires <= clock_timestamp()
+        RETURNING * INTO t;
+    ELSE
+        UPDATE superstep.threads SET token = _token, expires = clock_timestamp() + _ttl
+        WHERE id = _id AND (token = _token OR expires <= clock_timestamp())
+        RETURNING * INTO t;
+    END IF;
+    IF NOT FOUND THEN
+        RETURN ROW(CASE WHEN _create OR EXISTS (SELECT FROM superstep.threads WHERE id = _id) THEN 'busy' ELSE 'missing' END);
+    END IF;
 
-        IF NOT free THEN
-            outcome := 'busy';
-            RETURN;
-        END IF;
-        IF NOT _wait THEN
-            PERFORM FROM superstep.threads t WHERE t.id = _id FOR NO KEY UPDATE SKIP LOCKED;
-            IF NOT FOUND THEN
-                outcome := 'locked';
-                RETURN;
-            END IF;
-        END IF;
-        UPDATE superstep.threads t SET token = _token, expires = clock_timestamp() + _ttl
-        WHERE t.id = _id AND (t.token = _token OR t.expires <= clock_timestamp())
-        RETURNING 'granted', t.serial, t.incarnation, t.graph, t.version, t.revision, t.base, t.status, t.wake_at, false
-        INTO outcome, key, incarnation, graph, version, revision, base, status, wake_at, repeated;
-        CONTINUE WHEN NOT FOUND;
-
-        -- A statement of its own sees what the last holder committed while
-        -- the update waited.
-        IF _request <> '' THEN
-            repeated := EXISTS (SELECT FROM superstep.requests r WHERE r.thread = key AND r.id = _request);
-        END IF;
-        RETURN;
-    END LOOP;
+    -- A statement of its own sees what the last holder committed while the
+    -- update waited.
+    IF _request <> '' THEN
+        PERFORM FROM superstep.requests WHERE thread = t.serial AND id = _request;
+    END IF;
+    RETURN ROW('granted'::text, t.incarnation, t.graph, t.version, t.revision, t.base, t.status, t.wake_at, _request <> '' AND FOUND);
 END $$;
 -- +goose StatementEnd
 
--- Reports whether the lease was held. A NULL _ttl releases it, and a null in
--- _metadata removes its key.
+-- Moves a thread from one revision to the next, with one entry unless _body is
+-- NULL. Returns its serial, or NULL if the lease is not held. A NULL _ttl
+-- releases the lease.
 -- +goose StatementBegin
-CREATE FUNCTION superstep.append_v1(
+CREATE FUNCTION superstep.step_v1(
     _id text, _token uuid, _ttl interval, _from bigint, _to bigint, _base bigint, _status text,
-    _wake_at timestamptz, _version text, _metadata jsonb,
-    _reset boolean, _seqs bigint[], _bodies bytea[], _requests text[]
-) RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
+    _wake_at timestamptz, _version text, _body bytea
+) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     key bigint;
 BEGIN
@@ -80,25 +63,37 @@ BEGIN
         expires = coalesce(clock_timestamp() + _ttl, '-infinity')
     WHERE id = _id AND token = _token AND revision = _from
     RETURNING serial INTO key;
-    IF NOT FOUND THEN
-        RETURN false;
+    IF FOUND AND _body IS NOT NULL THEN
+        INSERT INTO superstep.entries VALUES (key, _to, _body);
     END IF;
+    RETURN key;
+END $$;
+-- +goose StatementEnd
 
+-- Is step_v1 for any commit. A null in _metadata removes its key.
+-- +goose StatementBegin
+CREATE FUNCTION superstep.append_v1(
+    _id text, _token uuid, _ttl interval, _from bigint, _to bigint, _base bigint, _status text,
+    _wake_at timestamptz, _version text, _metadata jsonb,
+    _reset boolean, _seqs bigint[], _bodies bytea[], _requests text[]
+) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    key bigint := superstep.step_v1(_id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, NULL);
+BEGIN
+    IF key IS NULL THEN
+        RETURN NULL;
+    END IF;
     IF _reset THEN
         DELETE FROM superstep.entries WHERE thread = key;
     END IF;
-    IF cardinality(_seqs) = 1 THEN
-        INSERT INTO superstep.entries VALUES (key, _seqs[1], _bodies[1]);
-    ELSE
-        INSERT INTO superstep.entries SELECT key, unnest(_seqs), unnest(_bodies);
-    END IF;
+    INSERT INTO superstep.entries SELECT key, unnest(_seqs), unnest(_bodies);
     IF _requests IS NOT NULL THEN
         INSERT INTO superstep.requests SELECT key, unnest(_requests) ON CONFLICT DO NOTHING;
     END IF;
     IF _metadata IS NOT NULL THEN
         UPDATE superstep.threads SET metadata = jsonb_strip_nulls(metadata || _metadata) WHERE serial = key;
     END IF;
-    RETURN true;
+    RETURN key;
 END $$;
 -- +goose StatementEnd
 
