@@ -26,7 +26,7 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/checkpoint/internal/batch"
-	"github.com/superstep-go/superstep/checkpoint/internal/migrate"
+	"github.com/superstep-go/superstep/internal/migrate"
 )
 
 //go:embed migrations

@@ -27,7 +27,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/checkpoint/internal/migrate"
+	"github.com/superstep-go/superstep/internal/migrate"
 )
 
 //go:embed migrations
