@@ -31,6 +31,9 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
+// Permanent tells a retry policy not to ask again.
+func (Refusal) Permanent() bool { return true }
+
 func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
 // Source names the data that the database was seeded with.

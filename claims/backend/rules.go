@@ -41,7 +41,7 @@ func (r *Record) calculate(c payout.Calculation) error {
 
 func (r *Record) decide(v Verdict, company dataset.Company, at time.Time) error {
 	// A claim that was sent back and taken up again may get the same verdict afresh.
-	if d := r.Latest(); d != nil && d.Verdict == v && r.checkOpen() != nil {
+	if d := r.Latest(); d != nil && d.saysTheSame(v) && r.checkOpen() != nil {
 		return nil
 	}
 	if err := cmp.Or(r.checkOpen(), v.check()); err != nil {
@@ -134,6 +134,12 @@ func (r *Record) checkOpen() error {
 		return refuse("%s is not being worked: its status is %s", r.Claim.ID, r.Status)
 	}
 	return nil
+}
+
+// saysTheSame overlooks the author: another process, with another model, may repeat a step.
+func (v Verdict) saysTheSame(other Verdict) bool {
+	other.Author = v.Author
+	return v == other
 }
 
 func (v Verdict) check() error {

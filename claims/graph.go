@@ -1,0 +1,20 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/claims/backend"
+	"github.com/superstep-go/superstep/claims/claimgraph"
+)
+
+type graphCmd struct{}
+
+// Run opens no database: the graph is only drawn.
+func (graphCmd) Run() error {
+	runner, err := claimgraph.New(claimgraph.Config{Backend: new(backend.Backend), Store: checkpoint.NewMemory()})
+	if err == nil {
+		stdout.Linef("%s", strings.TrimSpace(runner.Mermaid()))
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+// Command claims runs UnderCover, a fictional travel insurer whose claims are
+// decided by an agent and paid by a graph. Start with:
+//
+//	go run ./claims demo
+//
+// This package only parses commands and prints. README.md is a guide to the
+// packages beneath it.
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/joho/godotenv"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/superstep-go/superstep/internal/terminal"
+)
+
+type commands struct {
+	Demo     demoCmd     `cmd:"" help:"Watch a claim be paid, and another pause for a sign-off. Needs no set-up."`
+	Work     workCmd     `cmd:"" help:"Have the agent work claims."`
+	SignOff  signOffCmd  `cmd:"" help:"Sign off a held approval, which pays it."`
+	SendBack sendBackCmd `cmd:"" help:"Send a held approval back to the agent, with a note."`
+	List     listCmd     `cmd:"" help:"List the claims."`
+	Show     showCmd     `cmd:"" help:"Show a claim, its decisions and its payment."`
+	History  historyCmd  `cmd:"" help:"Show the checkpoints of a claim's thread."`
+	Graph    graphCmd    `cmd:"" help:"Print the claim graph as a Mermaid diagram."`
+	Reset    resetCmd    `cmd:"" help:"Remove UnderCover's records and threads from the database."`
+
+	Sources sources `embed:""`
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		stderr.Linef("claims: %s", terminal.OneLine(err.Error()))
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	var cli commands
+	parsed, err := kong.Must(&cli,
+		kong.Name("claims"),
+		kong.Description("UnderCover, a fictional travel insurer, on superstep."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	).Parse(args)
+	if err != nil {
+		return err
+	}
+	if err := readDotEnv(); err != nil {
+		return err
+	}
+	if err := cli.Sources.loadData(); err != nil {
+		return err
+	}
+	return parsed.Run(&cli.Sources)
+}
+
+// readDotEnv sets the variables in .env that are not set already.
+func readDotEnv() error {
+	file, err := os.Open(".env")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	variables, err := godotenv.Parse(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		// The parser's own message quotes the file, keys and all.
+		return errors.New(".env: each line must be NAME=value, with its quotes closed")
+	}
+	for name, value := range variables {
+		if _, set := os.LookupEnv(name); !set && name != "" {
+			err = errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	return err
+}

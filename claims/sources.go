@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/superstep-go/superstep/claims/backend"
+	"github.com/superstep-go/superstep/claims/data"
+	"github.com/superstep-go/superstep/claims/database"
+	"github.com/superstep-go/superstep/claims/dataset"
+)
+
+// sources are the flags that every command takes: which data, and which database.
+type sources struct {
+	Data string `placeholder:"DIR" help:"A data folder. By default, what the database was seeded with, or else the built-in data."`
+	DB   string `placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. By default DATABASE_URL, or else undercover.db."`
+
+	dataset *dataset.Dataset
+	seed    backend.Seed
+}
+
+// loadData comes before any database is opened, so that a bad file changes nothing.
+func (s *sources) loadData() (err error) {
+	name, files := "the built-in data", fs.FS(data.Files)
+	if s.Data != "" {
+		if info, err := os.Stat(s.Data); err != nil || !info.IsDir() {
+			return fmt.Errorf("--data: %s is not a folder", s.Data)
+		}
+		if name, err = filepath.Abs(s.Data); err != nil {
+			return err
+		}
+		files = os.DirFS(s.Data)
+	}
+	if s.dataset, err = dataset.Load(files); err != nil {
+		return fmt.Errorf("%s%c%w", filepath.Clean(s.Data), filepath.Separator, err)
+	}
+	s.seed = backend.SeedOf(name, s.dataset)
+	return nil
+}
+
+// connect opens the database, as it is.
+func (s *sources) connect(ctx context.Context) (*database.Database, error) {
+	origin := "--db"
+	if s.DB == "" && os.Getenv("DATABASE_URL") != "" {
+		origin = "DATABASE_URL"
+	}
+	db, err := database.Open(ctx, cmp.Or(s.DB, os.Getenv("DATABASE_URL"), "undercover.db"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	return db, nil
+}
+
+// An office is an open, seeded database.
+type office struct {
+	*database.Database
+	*backend.Backend
+}
+
+// open connects, seeds an empty database, and says on stderr what it chose.
+func (s *sources) open(ctx context.Context) (office, error) {
+	db, err := s.connect(ctx)
+	if err != nil {
+		return office{}, err
+	}
+	var b *backend.Backend
+	if s.Data == "" {
+		b, err = db.Tables.Open(ctx)
+	}
+	if b == nil && err == nil {
+		b, err = db.Tables.Seed(ctx, s.seed)
+	}
+	if errors.As(err, new(*backend.OtherDataError)) {
+		err = fmt.Errorf(`%w; run "claims reset" to start again, or choose another --db`, err)
+	}
+	if err != nil {
+		return office{}, errors.Join(err, db.Close())
+	}
+	stderr.Linef("Database: %s, with %s", db.Name, b.Source())
+	return office{db, b}, nil
+}
+
+// claimArg is the argument of a command about one claim.
+type claimArg struct {
+	Claim string `arg:"" help:"The claim's id, such as CLM-5002."`
+}

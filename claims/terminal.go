@@ -1,0 +1,25 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/superstep-go/superstep/internal/terminal"
+)
+
+// Everything is printed through these, since it may quote a customer or a model.
+var stdout, stderr = terminal.Printer{Writer: os.Stdout}, terminal.Printer{Writer: os.Stderr}
+
+// paragraph prints text wrapped, with every line indented.
+func paragraph(indent, text string) {
+	const width = 100
+	line := indent
+	for word := range strings.FieldsSeq(text) {
+		if line != indent && len(line)+len(word) > width {
+			stdout.Linef("%s", strings.TrimRight(line, " "))
+			line = indent
+		}
+		line += word + " "
+	}
+	stdout.Linef("%s", strings.TrimRight(line, " "))
+}
