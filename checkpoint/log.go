@@ -42,6 +42,8 @@ type Checkpoint struct {
 	// Epoch is the record that began the present try at this step: the
 	// checkpoint itself, or the latest rewind to it.
 	Epoch int64
+	// Held reports that the breakpoint of [Plan.Pause] has not been passed.
+	Held bool
 
 	snapshot []Op
 	caller   *TaskLog // the task whose subgraph this belongs to
@@ -85,13 +87,18 @@ func (l *Log) apply(r *Record) error {
 	if l.first == 0 {
 		l.first = r.Seq
 	}
-	if r.Request != "" || r.Rewind || r.Answer != nil || r.Base != 0 && r.Plan != nil && r.Plan.Source != FromLoop {
+	if r.Request != "" || r.Rewind || r.Pass || r.Answer != nil && !r.Answer.Expired || r.Base != 0 && r.Plan != nil && r.Plan.Source != FromLoop {
 		l.Request = r.Request
 	}
 	at := l.byID[r.At]
 	if r.Rewind {
 		l.rewind(r, at)
 		return nil
+	}
+	if r.Pass && at != nil {
+		for c := range at.heads {
+			c.Held = false
+		}
 	}
 	var task *TaskLog
 	if at != nil && (r.Answer != nil || r.Once != nil || r.Result != nil || r.Plan != nil && r.Plan.Call != nil) {
@@ -111,7 +118,7 @@ func (l *Log) apply(r *Record) error {
 
 func newCheckpoint(r *Record) *Checkpoint {
 	return &Checkpoint{
-		Plan: *r.Plan, ID: r.Seq, Time: time.UnixMicro(r.Time), Schema: r.Schema, Epoch: r.Seq,
+		Plan: *r.Plan, ID: r.Seq, Time: time.UnixMicro(r.Time), Schema: r.Schema, Epoch: r.Seq, Held: r.Plan.Pause,
 		snapshot: r.Snapshot, base: r.Base, prior: r.Base,
 	}
 }
@@ -123,7 +130,7 @@ func (l *Log) rewind(r *Record, to *Checkpoint) {
 		l.byID[to.ID] = to
 	}
 	if l.Head = to; to != nil {
-		to.Progress, to.Epoch = nil, r.Seq
+		to.Progress, to.Epoch, to.Held = nil, r.Seq, false
 	}
 }
 

@@ -151,6 +151,29 @@ func (c *Checkpoint) pending(list []Pending, path []string) []Pending {
 	return list
 }
 
+// AtBreakpoint reports whether a breakpoint holds the checkpoint, or a subgraph of its step.
+func (c *Checkpoint) AtBreakpoint() bool {
+	for head := range c.heads {
+		if head.Held {
+			return true
+		}
+	}
+	return false
+}
+
+// heads yields c and the heads of the subgraphs under its unfinished tasks.
+func (c *Checkpoint) heads(yield func(*Checkpoint) bool) { c.walk(yield) }
+
+func (c *Checkpoint) walk(yield func(*Checkpoint) bool) bool {
+	more := yield(c)
+	for i := range c.Progress {
+		for _, call := range c.Progress[i].Calls {
+			more = more && (c.Progress[i].status() == Done || call.walk(yield))
+		}
+	}
+	return more
+}
+
 // Start returns the first checkpoint of the subgraph that c belongs to, which
 // holds its [Call]. For a top-level checkpoint it returns the oldest ancestor
 // that was read.

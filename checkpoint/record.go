@@ -31,7 +31,9 @@ type Record struct {
 
 	// Rewind makes At the head and forgets the progress of its step. If At was
 	// pruned, the record also holds its Plan and a Snapshot.
-	Rewind bool    `json:"rewind,omitzero"`
+	Rewind bool `json:"rewind,omitzero"`
+	// Pass lifts the breakpoints that hold At and the subgraphs of its step.
+	Pass   bool    `json:"pass,omitzero"`
 	Answer *Answer `json:"answer,omitzero"`
 	Once   *Once   `json:"once,omitzero"`
 	Result *Result `json:"result,omitzero"`

@@ -27,10 +27,11 @@ type action struct {
 type how int
 
 const (
-	afresh    how = iota // run the tasks that it planned
-	onward               // run the head's tasks
-	stay                 // run nothing
-	untouched            // leave the thread as it was
+	afresh     how = iota // run the tasks that it planned
+	onward                // run the head's tasks, past any breakpoint
+	recovering            // run them, but nobody has asked to pass a breakpoint
+	stay                  // run nothing
+	untouched             // leave the thread as it was
 )
 
 // act takes the thread, lets the action begin, runs what follows and lets go.
@@ -58,7 +59,7 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 	case next == stay:
 		status = Done
 	case next != untouched:
-		status, err = f.drive(next == onward)
+		status, err = f.drive(next != afresh)
 	}
 	var pending []checkpoint.Pending
 	f.session.View(func() { pending = f.head.Pending() })
@@ -162,30 +163,30 @@ func (f *frame) load(c *call, act action, known *cachedHead) error {
 
 // begin lets the action make its change, unless an earlier delivery did.
 func (f *frame) begin(c *call, act action, row checkpoint.Thread) (next how, err error) {
-	switch log := f.session.Log(); {
+	switch {
 	case !f.session.Repeated():
-		f.run.recovering = row.Status == Running && !f.forked
 		if next, err = act.begin(f, c); err != nil {
 			return next, err
 		}
-	case log.Request == c.request && (row.Status == Running || row.Status == Failed):
-		next, f.run.recovering, f.request = onward, true, ""
+	case f.session.Log().Request == c.request && (row.Status == Running || row.Status == Failed):
+		next, f.request = recovering, ""
 	default:
 		next = untouched
 	}
-	if next == onward {
-		if f.request != "" && !f.forked {
-			err = f.session.Add(&checkpoint.Record{Request: f.request})
-		}
-		if f.request = ""; err == nil {
-			err = f.wake()
-		}
-	}
-	if err == nil && (next == onward || next == untouched) {
-		err = f.standAt(f.head)
-	}
 	f.session.SetStatus(Running, time.Time{})
-	return next, err
+	if next == afresh || next == stay {
+		return next, nil
+	}
+	if next != untouched {
+		// A run that died just as it reached a breakpoint never reported it.
+		pass := next == onward && row.Status != Running && f.head.AtBreakpoint()
+		if pass || f.request != "" && !f.forked {
+			err = f.session.Add(&checkpoint.Record{At: f.head.ID, Pass: pass, Request: f.request})
+		}
+		f.request = ""
+		err = cmp.Or(err, f.wake())
+	}
+	return next, cmp.Or(err, f.standAt(f.head))
 }
 
 // impersonate returns the node that an update writes as.

@@ -187,11 +187,13 @@ func (f *frame) answer(given any) error {
 			return fmt.Errorf("%w: %q", ErrNoQuestion, id)
 		}
 	}
-	f.request = ""
 	for _, r := range records {
 		if err := f.session.Add(r); err != nil {
 			return err
 		}
+	}
+	if !f.head.AtBreakpoint() {
+		f.request = "" // the answers have carried it
 	}
 	return nil
 }

@@ -15,11 +15,10 @@ import (
 // thread again only because it failed.
 func (t *Thread[S]) Recover(ctx context.Context, options ...RunOption) (*Snapshot[S], error) {
 	return t.act(ctx, options, action{begin: func(f *frame, _ *call) (how, error) {
-		if !f.run.recovering && !slices.ContainsFunc(f.head.Pending(), expired) {
+		if f.session.Log().Thread.Status != Running && !slices.ContainsFunc(f.head.Pending(), expired) {
 			return untouched, nil
 		}
-		f.run.recovering = true
-		return onward, nil
+		return recovering, nil
 	}})
 }
 

@@ -126,7 +126,7 @@ func (f *frame) resumeShared(head *checkpoint.Checkpoint) (err error) {
 // with their progress. Nobody may be adding to c's log.
 func (f *frame) standAt(c *checkpoint.Checkpoint) (err error) {
 	defer catch(&err)
-	f.head, f.step, f.pause = c, int32(c.Step), c.Pause && c.Progress == nil
+	f.head, f.step, f.pause = c, int32(c.Step), c.Held
 	if f.tasks, err = f.decodeTasks(c.Tasks); err != nil {
 		return err
 	}

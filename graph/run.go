@@ -20,9 +20,8 @@ type run struct {
 	thread string
 	stream *emitter
 	probe  *probe.Probe
-	// durable runs have a checkpointer. A recovering one follows a crash or a
-	// wake-up, so nobody has asked it to pass a breakpoint.
-	durable, recovering bool
+	// durable runs have a checkpointer.
+	durable bool
 	// epoch is that of the top-level checkpoint whose step is running.
 	epoch atomic.Int64
 
@@ -119,7 +118,6 @@ func (f *frame) allow(step int32) {
 func (f *frame) drive(resumed bool) (Status, error) {
 	if resumed {
 		f.allow(f.step)
-		f.pause = f.run.recovering && f.pause
 	}
 	if len(f.settings.runMiddleware) == 0 {
 		return f.loop()
