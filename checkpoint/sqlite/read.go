@@ -5,9 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,8 +12,8 @@ import (
 	"github.com/superstep-go/superstep/checkpoint"
 )
 
-const selectThreads = `SELECT id, incarnation, serial, graph, version, revision, base, status, wake_at, expires, created, updated,
-	(SELECT json_group_object(key, value) FROM superstep_metadata WHERE thread = serial) FROM superstep_threads`
+const threadColumns = `id, incarnation, serial, graph, version, revision, base, status, wake_at, expires, created, updated,
+	(SELECT json_group_object(key, value) FROM superstep_metadata WHERE thread = serial)`
 
 func scanThread(scan func(...any) error) (checkpoint.Thread, error) {
 	var (
@@ -60,7 +57,7 @@ func (s *Store) read(ctx context.Context, span checkpoint.Span) (thread checkpoi
 		return thread, nil, err
 	}
 	defer tx.Rollback()
-	if thread, err = scanThread(tx.QueryRowContext(ctx, selectThreads+` WHERE id = ?`, span.Thread).Scan); err != nil {
+	if thread, err = scanThread(tx.QueryRowContext(ctx, `SELECT `+threadColumns+` FROM superstep_threads WHERE id = ?`, span.Thread).Scan); err != nil {
 		return thread, nil, err
 	}
 	from, to := max(cmp.Or(span.From, thread.Base), 0), min(cmp.Or(span.To, thread.Revision), thread.Revision)
@@ -81,75 +78,6 @@ func (s *Store) read(ctx context.Context, span checkpoint.Span) (thread checkpoi
 		entries = append(entries, e)
 	}
 	return thread, entries, rows.Err()
-}
-
-// List implements [checkpoint.Store].
-func (s *Store) List(ctx context.Context, f checkpoint.Filter) ([]checkpoint.Thread, error) {
-	query, args := listQuery(f)
-	rows, err := s.own.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, classify(ctx, err)
-	}
-	defer rows.Close()
-	var threads []checkpoint.Thread
-	for rows.Next() {
-		t, err := scanThread(rows.Scan)
-		if err != nil {
-			return nil, classify(ctx, err)
-		}
-		threads = append(threads, t)
-	}
-	return threads, classify(ctx, rows.Err())
-}
-
-// listQuery lets only one condition use its index, trying first those that tend
-// to match the fewest threads: SQLite has no statistics to choose by.
-func listQuery(f checkpoint.Filter) (query string, args []any) {
-	var (
-		source, order = "", "serial"
-		conditions    = []string{"true"}
-		prefix        string // becomes "+", which hides a column from its index
-	)
-	where := func(condition string, values ...any) {
-		conditions, args = append(conditions, condition), append(args, values...)
-	}
-	indexed := func(condition string, values ...any) {
-		where(prefix+condition, values...)
-		prefix = "+"
-	}
-	if f.Due {
-		now := time.Now().UnixMicro()
-		indexed(`serial IN (SELECT serial FROM superstep_threads WHERE status = 'running'
-			UNION ALL SELECT serial FROM superstep_threads WHERE wake_at <= ?) AND expires <= ?`, now, now)
-	}
-	for _, key := range slices.Sorted(maps.Keys(f.Metadata)) {
-		if prefix == "" {
-			source, order = ` JOIN superstep_metadata m ON m.thread = serial`, "m.thread"
-			indexed(`m.key = ? AND m.value = ?`, key, f.Metadata[key])
-		} else {
-			where(`(SELECT value FROM superstep_metadata WHERE thread = serial AND key = ?) = ?`, key, f.Metadata[key])
-		}
-	}
-	if len(f.Status) > 0 {
-		indexed(`status IN (?` + strings.Repeat(", ?", len(f.Status)-1) + `)`)
-		for _, status := range f.Status {
-			args = append(args, string(status))
-		}
-	}
-	if f.Graph != "" {
-		indexed(`graph = ?`, f.Graph)
-	}
-	if !f.UpdatedBefore.IsZero() {
-		where(`updated < ?`, f.UpdatedBefore.Add(time.Microsecond-1).UnixMicro())
-	}
-	if !f.UpdatedAfter.IsZero() {
-		where(`updated > ?`, f.UpdatedAfter.UnixMicro())
-	}
-	if f.Before != 0 {
-		where(order+` < ?`, f.Before)
-	}
-	query = selectThreads + source + ` WHERE ` + strings.Join(conditions, " AND ") + ` ORDER BY ` + order + ` DESC LIMIT ?`
-	return query, append(args, cmp.Or(f.Limit, -1))
 }
 
 // Topology implements [checkpoint.Store].

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -204,7 +206,7 @@ func TestAClosedStoreRefusesCalls(t *testing.T) {
 func TestABusyStoreAndTheApplicationTakeTurns(t *testing.T) {
 	store := open(t, newPath(t))
 	exec(t, store.DB(), `CREATE TABLE notes (n)`)
-	const threads, writes = 8, 100
+	const threads, writes = 4, 50
 	var (
 		wg    sync.WaitGroup
 		steps atomic.Int64
@@ -212,19 +214,28 @@ func TestABusyStoreAndTheApplicationTakeTurns(t *testing.T) {
 	)
 	for i := range threads {
 		run := sqltest.Start(t, store, strconv.Itoa(i))
+		run.Next.Reset, run.Next.Entries[0].Body = true, make([]byte, 200_000) // leaves the lock free for only moments
 		wg.Go(func() {
 			for !done.Load() && assert.NoError(t, run.Step(t.Context())) {
 				steps.Add(1)
 			}
 		})
 	}
+	var waited []int64
 	for range writes {
-		exec(t, store.DB(), `INSERT INTO notes VALUES (1)`)
+		for idle := steps.Load(); steps.Load() == idle && !t.Failed(); { // until the store is under way again
+			runtime.Gosched()
+		}
+		before := steps.Load()
+		_, err := store.DB().ExecContext(t.Context(), `INSERT INTO notes VALUES (1)`)
+		if waited = append(waited, steps.Load()-before); !assert.NoError(t, err) {
+			break
+		}
 	}
 	done.Store(true)
 	wg.Wait()
-	t.Log(steps.Load(), "steps")
-	require.Less(t, steps.Load(), int64(threads*writes*10))
+	slices.Sort(waited)
+	require.LessOrEqual(t, waited[len(waited)*3/4], int64(3), "commits of the store during one write: %v", waited)
 }
 
 func TestAWriteWaitsForAnotherProcessUntilItsCallerGivesUp(t *testing.T) {

@@ -149,6 +149,8 @@ func BenchmarkList(b *testing.B, store checkpoint.Store, settle func()) {
 		{"rare metadata", checkpoint.Filter{Metadata: map[string]string{"user": "7"}}, 20},
 		{"common metadata", checkpoint.Filter{Metadata: map[string]string{"tier": "basic"}}, 50},
 		{"rare and common metadata", checkpoint.Filter{Metadata: map[string]string{"tier": "basic", "user": "7"}}, 20},
+		{"rare status, common metadata", checkpoint.Filter{Status: []checkpoint.Status{checkpoint.Failed}, Metadata: map[string]string{"tier": "basic"}}, 20},
+		{"common status and graph", checkpoint.Filter{Graph: "graph", Status: []checkpoint.Status{checkpoint.Done}}, 50},
 		{"age", checkpoint.Filter{UpdatedBefore: time.Now().Add(-time.Hour)}, 0},
 	} {
 		b.Run(c.name, func(b *testing.B) {
