@@ -33,20 +33,11 @@ import (
 var migrations embed.FS
 
 var schema = migrate.Schema{
-	Dialect: goose.DialectPostgres,
-	Files:   migrations,
-	Version: 2,
-	Table:   "superstep.migrations",
-	// CREATE SCHEMA IF NOT EXISTS would ask for a privilege that the owner of
-	// an existing schema may lack.
-	Begin: `BEGIN ISOLATION LEVEL READ COMMITTED;
-		SET LOCAL idle_in_transaction_session_timeout = '30s';
-		SELECT pg_advisory_xact_lock(hashtextextended('superstep.migrations', 0));
-		DO $$ BEGIN
-			IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'superstep') THEN
-				CREATE SCHEMA superstep;
-			END IF;
-		END $$`,
+	Dialect:       goose.DialectPostgres,
+	Files:         migrations,
+	Version:       2,
+	Table:         "superstep.migrations",
+	Begin:         migrate.BeginPostgres,
 	DriverOptions: []driver.NamedValue{{Value: pgx.QueryExecModeExec}},
 }
 

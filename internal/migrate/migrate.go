@@ -32,6 +32,18 @@ type Schema struct {
 	Version int64
 }
 
+// BeginPostgres is the [Schema.Begin] for tables in the schema "superstep", which
+// it creates. CREATE SCHEMA IF NOT EXISTS would ask for a privilege that the
+// owner of an existing schema may lack.
+const BeginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED;
+	SET LOCAL idle_in_transaction_session_timeout = '30s';
+	SELECT pg_advisory_xact_lock(hashtextextended('superstep.migrations', 0));
+	DO $$ BEGIN
+		IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'superstep') THEN
+			CREATE SCHEMA superstep;
+		END IF;
+	END $$`
+
 // ErrOutdated means that the tables are missing or need [Schema.Apply].
 var ErrOutdated = errors.New("opening it for writing would create or upgrade them")
 
