@@ -26,7 +26,7 @@ func Text(changes []Change, width int) string {
 			fmt.Fprintf(&text, "  + %s\n", excerpt(after, same, width))
 		}
 	}
-	return terminal.Safe(text.String())
+	return terminal.Safe(strings.TrimSuffix(text.String(), "\n"))
 }
 
 // excerpt returns about width characters of value that include the one at focus.

@@ -1,0 +1,182 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/terminal"
+)
+
+type showCmd struct {
+	Thread  string   `arg:"" help:"The thread's id."`
+	At      int64    `placeholder:"CHECKPOINT" help:"Show the state at this checkpoint, of the thread or of a subgraph."`
+	Channel []string `placeholder:"NAME" help:"Show only these channels, in full."`
+}
+
+// A view is a thread at one checkpoint.
+type view struct {
+	Thread     checkpoint.Thread `json:"thread"`
+	Checkpoint int64             `json:"checkpoint,omitzero"`
+	Step       int               `json:"step"`
+	Time       time.Time         `json:"time,omitzero"`
+	// Next names the node of each task that has yet to finish. Questions and
+	// Failures are set at the head only.
+	Next      []string                  `json:"next"`
+	Questions []question                `json:"questions"`
+	Failures  []failure                 `json:"failures"`
+	State     map[string]jsontext.Value `json:"state"`
+}
+
+type question struct {
+	Node string `json:"node"`
+	checkpoint.Question
+}
+
+type failure struct {
+	Node  string `json:"node"`
+	Error string `json:"error"`
+}
+
+func (cmd *showCmd) Run(ctx context.Context, db *database, c *console) error {
+	store, err := db.read(ctx)
+	if err != nil {
+		return err
+	}
+	row, at, err := locate(ctx, store, cmd.Thread, cmd.At)
+	if err != nil {
+		return err
+	}
+	v := viewOf(row, at, cmd.At == 0)
+	if v.State, err = stateAt(at); err != nil {
+		return about(cmd.Thread, err)
+	}
+	written := slices.Sorted(maps.Keys(v.State))
+	for _, name := range cmd.Channel {
+		if v.State[name] == nil {
+			return fmt.Errorf("nothing has been written to a channel %q; there are %q", name, written)
+		}
+	}
+	if cmd.Channel != nil {
+		maps.DeleteFunc(v.State, func(name string, _ jsontext.Value) bool { return !slices.Contains(cmd.Channel, name) })
+	}
+	if c.json {
+		return c.JSON(v)
+	}
+	c.Table("", v.summary())
+	v.printWaits(c)
+	for _, name := range slices.Sorted(maps.Keys(v.State)) {
+		printChannel(c, name, v.State[name], cmd.Channel != nil)
+	}
+	return nil
+}
+
+// stateAt is the state at a checkpoint, which is empty if there is none.
+func stateAt(c *checkpoint.Checkpoint) (map[string]jsontext.Value, error) {
+	if c == nil {
+		return nil, nil
+	}
+	return c.Values()
+}
+
+// viewOf leaves the state out.
+func viewOf(row checkpoint.Thread, at *checkpoint.Checkpoint, head bool) view {
+	v := view{Thread: row}
+	if at == nil {
+		return v
+	}
+	v.Checkpoint, v.Step, v.Time = at.ID, at.Step, at.Time
+	if !head {
+		v.Next = nodesOf(at.Tasks)
+		return v
+	}
+	for i, t := range at.Tasks {
+		log := at.TaskLog(i)
+		if log.Finished() == nil {
+			v.Next = append(v.Next, t.Node)
+		}
+		if n := len(log.Runs); n > 0 && log.Runs[n-1].Status == checkpoint.Failed && len(log.Runs[n-1].Errors) > 0 {
+			errs := log.Runs[n-1].Errors
+			v.Failures = append(v.Failures, failure{t.Node, errs[len(errs)-1]})
+		}
+	}
+	for _, p := range at.Pending() {
+		v.Questions = append(v.Questions, question{strings.Join(append(slices.Clip(p.Path), p.Node), "/"), p.Question})
+	}
+	return v
+}
+
+func (v view) summary() [][]string {
+	rows := [][]string{{"Thread", v.Thread.ID}, {"Graph", v.Thread.Graph}, {"Status", standing(v.Thread)}}
+	if len(v.Thread.Metadata) > 0 {
+		rows = append(rows, []string{"Metadata", pairs(v.Thread.Metadata)})
+	}
+	if v.Checkpoint != 0 {
+		rows = append(rows, []string{"Checkpoint", fmt.Sprintf("%d (step %d, %s)", v.Checkpoint, v.Step, clock(v.Time))})
+	}
+	if len(v.Next) > 0 {
+		rows = append(rows, []string{"Next", tally(v.Next)})
+	}
+	return rows
+}
+
+// printWaits prints what keeps the thread from going on.
+func (v view) printWaits(c *console) {
+	for _, q := range v.Questions {
+		switch node := terminal.OneLine(q.Node); {
+		case q.Sleep:
+			c.Linef("\n%s sleeps until %s", node, clock(q.Deadline))
+		case q.Deadline.IsZero():
+			c.Linef("\n%s asks:", node)
+		default:
+			c.Linef("\n%s asks, until %s:", node, clock(q.Deadline))
+		}
+		for _, line := range layOut(q.Value) {
+			c.Linef("  %s", line)
+		}
+		if q.Reason != "" {
+			c.Linef("  It asks again because %s", terminal.OneLine(q.Reason))
+		}
+	}
+	for _, f := range v.Failures {
+		c.Linef("\n%s failed:\n  %s", terminal.OneLine(f.Node), strings.ReplaceAll(f.Error, "\n", "\n  "))
+	}
+}
+
+func printChannel(c *console, name string, value jsontext.Value, full bool) {
+	const most = 20
+	name = terminal.OneLine(name)
+	c.Linef("\n%s", name)
+	lines, cut := layOut(value), false
+	for i, line := range lines {
+		if !full && i == most {
+			c.Linef("  … %s more", count(len(lines)-most, "line"))
+			cut = true
+			break
+		}
+		if short := fmt.Sprintf("%.*s", width, line); !full && short != line {
+			line, cut = short+"…", true
+		}
+		c.Linef("  %s", line)
+	}
+	if cut {
+		c.Linef("  (--channel %s shows it all)", name)
+	}
+}
+
+// layOut puts a short value on one line, and indents a longer one.
+func layOut(value jsontext.Value) []string {
+	if value == nil {
+		return nil
+	}
+	if value = value.Clone(); len(value) > width {
+		_ = value.Indent(jsontext.WithIndent("  ")) // it was read as JSON
+	}
+	return strings.Split(string(value), "\n")
+}

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/checkpoint/dumpfile"
+)
+
+type exportCmd struct {
+	Thread string   `arg:"" help:"The thread's id."`
+	Redact []string `placeholder:"CHANNEL" help:"Blank these channels, and every result, question, answer and error that may quote them."`
+}
+
+func (cmd *exportCmd) Run(ctx context.Context, db *database, c *console) error {
+	store, err := db.read(ctx)
+	if err != nil {
+		return err
+	}
+	f, err := dumpfile.Export(ctx, store, cmd.Thread)
+	if err != nil {
+		return about(cmd.Thread, err)
+	}
+	if err := f.Redact(cmd.Redact...); err != nil {
+		return err
+	}
+	if db.KeyFile != "" {
+		c.notes.Linef("The export is not encrypted.")
+	}
+	return f.Write(c.Writer)
+}
+
+type importCmd struct {
+	File   string `arg:"" help:"What export printed, or - for standard input."`
+	As     string `placeholder:"THREAD" help:"Give the thread another id."`
+	Create bool   `help:"Create the SQLite file, or the Postgres tables, if they are missing."`
+}
+
+func (cmd *importCmd) Run(ctx context.Context, db *database, c *console) error {
+	f, err := cmd.read(c)
+	if err != nil {
+		return err
+	}
+	open := db.write
+	if cmd.Create {
+		open = db.create
+	}
+	store, err := open(ctx)
+	if err != nil && !cmd.Create && db.DB != "" {
+		return fmt.Errorf("%w (to start a new store, pass --create)", err)
+	} else if err != nil {
+		return err
+	}
+	id := cmp.Or(cmd.As, f.Thread.ID)
+	if err := checkpoint.Import(ctx, store, id, &f.Dump); errors.Is(err, checkpoint.ErrExists) {
+		return fmt.Errorf("%w; choose another id with --as", about(id, err))
+	} else if err != nil {
+		return about(id, err)
+	}
+	if f.IsRedacted() {
+		c.notes.Linef("The thread is redacted: it can be looked at, and no program will run it.")
+	}
+	if len(f.Attachments) > 0 {
+		c.notes.Linef("The file also holds an application's records (%s), which only that application can import.",
+			strings.Join(slices.Sorted(maps.Keys(f.Attachments)), ", "))
+	}
+	return announce(ctx, db, store, c, id)
+}
+
+func (cmd *importCmd) read(c *console) (*dumpfile.File, error) {
+	if cmd.File == "-" {
+		return dumpfile.Read(c.input)
+	}
+	return dumpfile.ReadFile(cmd.File)
+}
+
+type forkCmd struct {
+	Thread string `arg:"" help:"The thread to copy. It is left as it is."`
+	New    string `arg:"" help:"The new thread's id."`
+	At     int64  `placeholder:"CHECKPOINT" help:"Copy nothing after this checkpoint."`
+}
+
+func (cmd *forkCmd) Run(ctx context.Context, db *database, c *console) error {
+	store, err := db.write(ctx)
+	if err != nil {
+		return err
+	}
+	d, err := checkpoint.Export(ctx, store, cmd.Thread)
+	if err == nil && cmd.At != 0 {
+		err = cut(d, cmd.At)
+	}
+	if err != nil {
+		return about(cmd.Thread, err)
+	}
+	// Left running, the copy would be taken for a crash and run by the next recovery.
+	if d.Thread.Status == checkpoint.Running {
+		d.Thread.Status = checkpoint.Paused
+	}
+	if err := checkpoint.Import(ctx, store, cmd.New, d); err != nil {
+		return about(cmd.New, err)
+	}
+	if d.Thread.Status != checkpoint.Done {
+		c.notes.Linef("When the copy goes on, its side effects happen again, with new idempotency keys.")
+	}
+	return announce(ctx, db, store, c, cmd.New)
+}
+
+// cut makes a top-level checkpoint the last thing in a dump.
+func cut(d *checkpoint.Dump, id int64) error {
+	l, err := d.Log()
+	if err != nil {
+		return err
+	}
+	at := l.Find(id)
+	if !slices.Contains(l.Checkpoints, at) {
+		return fmt.Errorf("%d is not one of its own checkpoints; superstep history lists them", id)
+	}
+	d.Records = d.Records[:id-d.Records[0].Seq+1]
+	d.Thread.Revision, d.Thread.Status, d.Thread.WakeAt = id, checkpoint.Paused, time.Time{}
+	if len(at.Tasks) == 0 {
+		d.Thread.Status = checkpoint.Done
+	}
+	return nil
+}
+
+// announce reports a thread that has just been stored.
+func announce(ctx context.Context, db *database, store checkpoint.Store, c *console, id string) error {
+	row, err := checkpoint.Stat(ctx, store, id)
+	if err != nil {
+		return about(id, err)
+	}
+	if row.Status == checkpoint.Running || !row.WakeAt.IsZero() {
+		c.notes.Linef("A program that recovers graph %q on this database will run the thread unasked.", row.Graph)
+	}
+	if c.json {
+		return c.JSON(row)
+	}
+	c.Linef("Stored thread %q (%s) in %s.", row.ID, row.Status, db.name)
+	return nil
+}
