@@ -75,18 +75,20 @@ func (s *Session) CommitWith(r *Record, hooks []Hook) error {
 	defer s.mu.Unlock()
 
 	// What came before is stored first, as it must not share the hooks' fate.
-	c, err := s.take()
-	if err == nil && len(c.Entries) > 0 {
-		err = s.commit(c)
-	}
-	if err != nil {
-		return s.fail(err)
+	if len(s.next.Entries) > 0 || len(s.next.Metadata) > 0 {
+		c, err := s.take()
+		if err == nil {
+			err = s.commit(c)
+		}
+		if err != nil {
+			return s.fail(err)
+		}
 	}
 	entry, err := s.encode(r)
 	if err != nil {
 		return err
 	}
-	c, _ = s.take()
+	c, _ := s.take()
 	c.Entries, c.Hooks = []Entry{entry}, hooks
 	err = s.commit(c)
 	if _, refused := errors.AsType[*HookError](err); refused && !errors.Is(err, ErrUnavailable) {
@@ -148,7 +150,7 @@ func (s *Session) unchanged() Commit {
 
 func (s *Session) remove() error {
 	doubtful := false
-	return s.explain(retry(s.io, func() error {
+	return s.explain(retryFor(s.io, s.lease.TTL, func() error {
 		err := s.store.Delete(s.io, s.lease)
 		if doubtful && errors.Is(err, ErrLeaseLost) {
 			if _, _, gone := s.store.Read(s.io, RowOnly(s.lease.Thread)); errors.Is(gone, ErrNotFound) {
@@ -183,10 +185,10 @@ func (s *Session) commit(c Commit) error {
 	sent := s.now()
 	err := s.store.Append(s.io, c)
 	if errors.Is(err, ErrUnavailable) {
-		err = retry(s.io, func() error { return s.recommit(c) })
+		err = retryFor(s.io, s.lease.TTL, func() error { return s.recommit(c) })
 	}
 	if errors.Is(err, ErrLeaseLost) && !s.appended && s.left() > 0 && s.reclaim() {
-		err = retry(s.io, func() error { return s.recommit(c) })
+		err = retryFor(s.io, s.lease.TTL, func() error { return s.recommit(c) })
 	}
 	if err != nil {
 		return s.explain(err)
@@ -204,7 +206,7 @@ func (s *Session) commit(c Commit) error {
 // forgotten in a crash, and reports whether the thread is as it was.
 func (s *Session) reclaim() bool {
 	var grant Grant
-	err := retry(s.io, func() (err error) {
+	err := retryFor(s.io, s.lease.TTL, func() (err error) {
 		grant, err = s.store.Acquire(s.io, Claim{Lease: s.lease, Create: s.created, Graph: s.stored.Graph})
 		return err
 	})

@@ -44,7 +44,7 @@ func (k *keeper) acquire(ctx context.Context, claim Claim, wait bool) (grant Gra
 	k.mu.Unlock()
 	for delay := 2 * time.Millisecond; ; {
 		k.confirm(k.now())
-		err = retry(k.work, func() error {
+		err = retryFor(k.work, k.lease.TTL, func() error {
 			grant, err = k.store.Acquire(k.io, claim)
 			return err
 		})
@@ -81,7 +81,7 @@ func (k *keeper) beat() {
 	if k.held.Load() && k.left() < k.lease.TTL-period/2 {
 		ctx, cancel := context.WithTimeout(k.io, max(k.left(), period))
 		sent := k.now()
-		err = retry(ctx, func() error { return k.store.Renew(ctx, k.lease) })
+		err = retryFor(ctx, k.lease.TTL, func() error { return k.store.Renew(ctx, k.lease) })
 		cancel()
 		if err == nil {
 			k.confirm(sent)

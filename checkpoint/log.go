@@ -49,8 +49,9 @@ type Checkpoint struct {
 	caller   *TaskLog // the task whose subgraph this belongs to
 	origin   *Checkpoint
 	call     string
-	base     int64 // where to read from to fold this checkpoint
-	prior    int64 // and to see the step that made it
+	request  string // the log's, when this was made
+	base     int64  // where to read from to fold this checkpoint
+	prior    int64  // and to see the step that made it
 }
 
 // HasSnapshot reports whether the checkpoint's state is stored whole. Its
@@ -139,7 +140,7 @@ func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
 		return nil // a subgraph of a step outside the stretch
 	}
 	c := newCheckpoint(r)
-	l.byID[c.ID] = c
+	l.byID[c.ID], c.request = c, l.Request
 	if c.Call != nil {
 		if task == nil || r.Base != 0 {
 			return errors.New("a subgraph starts outside any task")

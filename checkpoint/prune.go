@@ -77,7 +77,7 @@ func retained(ctx context.Context, store Store, thread string, keep Retention) (
 	}
 	oldest := l.Checkpoints[removed]
 	records := d.Records[oldest.ID-l.first:]
-	records[0].Plan.Seed = oldest.Seed
+	records[0].Plan.Seed, records[0].Request = oldest.Seed, oldest.request
 	if records[0].Snapshot, err = snapshotOf(oldest); err != nil {
 		return nil, 0, err
 	}

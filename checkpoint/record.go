@@ -79,6 +79,8 @@ type Plan struct {
 	Discard bool `json:"discard,omitzero"`
 	// Input holds the writes of an input or an update. They apply after the results.
 	Input []Op `json:"input,omitzero"`
+	// GoingTo, if set, is where the caller sent it, instead of along any edges.
+	GoingTo []string `json:"going_to,omitzero"`
 	// Set holds what reducers produced. It stands in for all writes to its channels.
 	Set []Op `json:"set,omitzero"`
 

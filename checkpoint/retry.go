@@ -11,7 +11,9 @@ import (
 const patience = 8 * time.Second
 
 // retry calls fn until the store is available again.
-func retry(ctx context.Context, fn func() error) error {
+func retry(ctx context.Context, fn func() error) error { return retryFor(ctx, patience, fn) }
+
+func retryFor(ctx context.Context, patience time.Duration, fn func() error) error {
 	err := fn()
 	if !errors.Is(err, ErrUnavailable) {
 		return err

@@ -101,6 +101,9 @@ func lease(ctx context.Context, store Store, thread string, o SessionOptions) (*
 	s.stored, s.repeated, s.created = grant.Thread, grant.Repeated, grant.Incarnation == claim.Token
 	s.log = &Log{Thread: grant.Thread, byID: map[int64]*Checkpoint{}}
 	s.next = Commit{Status: grant.Status, WakeAt: grant.WakeAt, Version: cmp.Or(o.Version, grant.Version), Metadata: o.Metadata}
+	if s.repeated {
+		s.next.Metadata = nil
+	}
 	return s, nil
 }
 

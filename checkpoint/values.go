@@ -140,7 +140,7 @@ func (f *folder) apply(ops []Op) error {
 				f.place(op)
 			}
 		default:
-			err = fmt.Errorf("a %q operation cannot be folded", op.Kind)
+			err = fmt.Errorf("a %q operation has no value without its reducer", op.Kind)
 		}
 		if err != nil {
 			return err

@@ -45,21 +45,22 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 
 	row := f.session.Log().Thread
 	next, err := f.begin(c, act, row)
-	if err != nil {
+	if err != nil || next == untouched {
+		var result *Snapshot[S]
+		if err == nil {
+			result = t.snapshotOf(f, row.Status)
+		}
 		if f.session.Abandon() == nil && f.session.Log().Current(row) {
 			t.graph.heads.put(t.id, f)
 		}
-		return nil, t.wrap(err)
+		return result, t.wrap(err)
 	}
 
-	status := row.Status
-	switch {
-	case next == stay && len(f.tasks) > 0:
-		status = Paused
-	case next == stay:
-		status = Done
-	case next != untouched:
+	status := Done
+	if next != stay {
 		status, err = f.drive(next != afresh)
+	} else if len(f.tasks) > 0 {
+		status = Paused
 	}
 	var pending []checkpoint.Pending
 	f.session.View(func() { pending = f.head.Pending() })
@@ -168,7 +169,7 @@ func (f *frame) begin(c *call, act action, row checkpoint.Thread) (next how, err
 		if next, err = act.begin(f, c); err != nil {
 			return next, err
 		}
-	case f.session.Log().Request == c.request && (row.Status == Running || row.Status == Failed):
+	case !act.impersonates && f.session.Log().Request == c.request && (row.Status == Running || row.Status == Failed):
 		next, f.request = recovering, ""
 	default:
 		next = untouched

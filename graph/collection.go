@@ -238,9 +238,9 @@ func (c *Collection[T, C]) replay(op checkpoint.Op) error {
 	switch kind := c.items.Kind(); {
 	case op.Kind == checkpoint.OpSet:
 		c.Clear()
-		return c.decode(op.Value, codec.Unmarshal)
+		return c.accept(op.Value)
 	case op.Kind == kind && kind == checkpoint.OpAppend:
-		return c.decode(op.Value, codec.Unmarshal)
+		return c.accept(op.Value)
 	case op.Kind == kind:
 		edit := Edit[T]{Key: op.Key}
 		if err := codec.Unmarshal(op.Value, &edit.Item); err != nil {
@@ -254,16 +254,12 @@ func (c *Collection[T, C]) replay(op checkpoint.Op) error {
 	}
 }
 
-func (c *Collection[T, C]) accept(input jsontext.Value) error {
-	return c.decode(input, codec.UnmarshalInput)
-}
-
-// decode adds the members of an object or the elements of an array.
-func (c *Collection[T, C]) decode(data jsontext.Value, unmarshal func(jsontext.Value, any) error) error {
+// accept adds the members of an object or the elements of an array.
+func (c *Collection[T, C]) accept(data jsontext.Value) error {
 	var edits []Edit[T]
 	if c.items.Kind() == checkpoint.OpPut {
 		var members map[string]T
-		if err := unmarshal(data, &members); err != nil {
+		if err := codec.Unmarshal(data, &members); err != nil {
 			return err
 		}
 		for _, key := range slices.Sorted(maps.Keys(members)) {
@@ -271,7 +267,7 @@ func (c *Collection[T, C]) decode(data jsontext.Value, unmarshal func(jsontext.V
 		}
 	} else {
 		var items []T
-		if err := unmarshal(data, &items); err != nil {
+		if err := codec.Unmarshal(data, &items); err != nil {
 			return err
 		}
 		edits = make([]Edit[T], len(items))

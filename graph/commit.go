@@ -67,6 +67,9 @@ func (f *frame) write(source checkpoint.Source, as schedule.Node, fn nodeFunc, g
 			return err
 		}
 	}
+	if p := f.run.probe; p != nil && p.Input != nil && f.caller == nil {
+		fn = func(context.Context, state) error { return a.replay(&checkpoint.Outcome{Writes: p.Input}) }
+	}
 	if err := a.end(a.execute(fn)); err != nil {
 		return err
 	}
@@ -151,6 +154,11 @@ func (f *frame) checkpoint(source checkpoint.Source, by, input *attempt, set []i
 		}
 	}
 	if input != nil {
+		if input.extras != nil && input.diverted {
+			if p.GoingTo = f.names(input.gotos); p.GoingTo == nil {
+				p.GoingTo = []string{End}
+			}
+		}
 		if p.Input, err = f.layout.recorded(input.draft); err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func Interrupt[A any](ctx context.Context, question any, options ...InterruptOpt
 	}
 	err = a.ask(q, func(data jsontext.Value) error {
 		var decoded A
-		if err := codec.UnmarshalInput(data, &decoded); err != nil {
+		if err := codec.Unmarshal(data, &decoded); err != nil {
 			return err
 		}
 		answer = decoded
@@ -139,7 +139,7 @@ type Question struct {
 }
 
 // Decode decodes what was asked into v.
-func (q Question) Decode(v any) error { return codec.Unmarshal(q.Value, v) }
+func (q Question) Decode(v any) error { return codec.UnmarshalPart(q.Value, v) }
 
 func questionOf(q checkpoint.Question, path []string, node string) Question {
 	return Question{q.ID, slices.Clone(path), node, q.Value.Clone(), q.Schema.Clone(), q.Deadline, q.Reason}

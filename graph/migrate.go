@@ -26,7 +26,11 @@ type changes struct {
 type migration struct {
 	version int
 	channel string
-	convert func(jsontext.Value) (jsontext.Value, error)
+	convert func(jsontext.Value) (jsontext.Value, error) // nil for a rename
+}
+
+func (m migration) converts(channel string, from int) bool {
+	return m.convert != nil && m.channel == channel && m.version > from
 }
 
 // RenameNode lets threads that were stored when a node had an older name go on.
@@ -34,9 +38,15 @@ func RenameNode(old, current string) Option {
 	return option(func(c *config) { rename(&c.renamedNodes, old, current) })
 }
 
-// RenameChannel lets threads that were stored when a channel had an older name go on.
-func RenameChannel(old, current string) Option {
-	return option(func(c *config) { rename(&c.renamedChannels, old, current) })
+// RenameChannel lets threads that were stored when a channel had an older name go
+// on. Like [Migrate] it takes the state to a new version, so that a program from
+// before the rename refuses a thread that it would find the channel missing from.
+func RenameChannel(version int, old, current string) Option {
+	return option(func(c *config) {
+		rename(&c.renamedChannels, old, current)
+		c.schema = max(c.schema, version)
+		c.migrations = append(c.migrations, migration{version: version, channel: current})
+	})
 }
 
 func rename(names *map[string]string, old, current string) {
@@ -51,14 +61,15 @@ func rename(names *map[string]string, old, current string) {
 // whole value, such as []T for a list. Migrations apply in order of version, when
 // a thread is loaded; its past stays as it was stored.
 //
-// Adding or removing a channel needs no migration: a new one starts at zero, and
-// the value of a removed one is kept.
+// Adding a channel or a struct's field needs no migration: it starts at zero. The
+// value of a removed channel is kept. Removing or renaming a field does need one,
+// in which Old may leave out what is to be dropped.
 func Migrate[Old, New any](version int, channel string, convert func(Old) (New, error)) Option {
 	return option(func(c *config) {
 		c.schema = max(c.schema, version)
 		c.migrations = append(c.migrations, migration{version, channel, func(data jsontext.Value) (jsontext.Value, error) {
 			var old Old
-			if err := codec.Unmarshal(data, &old); err != nil {
+			if err := codec.UnmarshalPart(data, &old); err != nil {
 				return nil, err
 			}
 			converted, err := convert(old)
@@ -78,12 +89,12 @@ func (*changes) currentName(renamed map[string]string, name string) string {
 }
 
 func (c *changes) migrates(channel string, from int) bool {
-	return slices.ContainsFunc(c.migrations, func(m migration) bool { return m.channel == channel && m.version > from })
+	return slices.ContainsFunc(c.migrations, func(m migration) bool { return m.converts(channel, from) })
 }
 
 func (c *changes) migrate(channel string, from int, value jsontext.Value) (_ jsontext.Value, err error) {
 	for _, m := range c.migrations {
-		if m.channel == channel && m.version > from {
+		if m.converts(channel, from) {
 			if value, err = m.convert(value); err != nil {
 				return nil, fmt.Errorf("migrating to version %d: %w", m.version, err)
 			}
@@ -99,7 +110,7 @@ func (c *compiler) checkChanges() {
 	for i := range c.migrations {
 		m := &c.migrations[i]
 		m.channel = c.currentName(c.renamedChannels, m.channel)
-		if _, ok := c.layout.byName[m.channel]; !ok {
+		if _, ok := c.layout.byName[m.channel]; !ok && m.convert != nil {
 			c.mistake("migration %d is for the unknown channel %q", m.version, m.channel)
 		}
 		if m.version < 1 {

@@ -30,6 +30,9 @@ func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, 
 		return zero, err
 	}
 	full, err := a.reserve("graph.Once", name)
+	if unstorable := codec.For[T]().Err; err == nil && unstorable != nil {
+		err = a.refuse(wrapf(unstorable, "the result of graph.Once %q", name))
+	}
 	p := a.part(ctx, &attempt{draft: a.draft}, full)
 	if a.leave(); err != nil {
 		return zero, err

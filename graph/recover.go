@@ -14,12 +14,18 @@ import (
 // Unlike [Thread.Continue], it never passes a breakpoint, and does not run a
 // thread again only because it failed.
 func (t *Thread[S]) Recover(ctx context.Context, options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{begin: func(f *frame, _ *call) (how, error) {
-		if f.session.Log().Thread.Status != Running && !slices.ContainsFunc(f.head.Pending(), expired) {
-			return untouched, nil
+	result, _, err := t.recover(ctx, options)
+	return result, err
+}
+
+func (t *Thread[S]) recover(ctx context.Context, options []RunOption) (result *Snapshot[S], due bool, err error) {
+	result, err = t.act(ctx, options, action{begin: func(f *frame, _ *call) (how, error) {
+		if due = f.session.Log().Thread.Status == Running || slices.ContainsFunc(f.head.Pending(), expired); due {
+			return recovering, nil
 		}
-		return recovering, nil
+		return untouched, nil
 	}})
+	return result, due, err
 }
 
 // Recover finds the graph's threads that need [Thread.Recover] and runs them, up
@@ -53,9 +59,10 @@ func (g *Graph[S]) Recover(ctx context.Context, options ...RunOption) ([]string,
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			_, err := g.Thread(row.ID).Recover(ctx, options...)
-			if e, ok := errors.AsType[*Error](err); !ok || e.Step > 0 || !errors.Is(e, ErrBusy) && !errors.Is(e, ErrEmptyThread) {
+			if _, due, err := g.Thread(row.ID).recover(ctx, options); due {
 				report(row.ID, err)
+			} else if !errors.Is(err, ErrBusy) && !errors.Is(err, ErrEmptyThread) {
+				report("", err)
 			}
 		})
 	}

@@ -155,7 +155,7 @@ func (c *Reduced[V, W, R]) replay(op checkpoint.Op) error {
 
 func (c *Reduced[V, W, R]) accept(input jsontext.Value) error {
 	var w W
-	err := codec.UnmarshalInput(input, &w)
+	err := codec.Unmarshal(input, &w)
 	if err == nil {
 		c.Write(w)
 	}

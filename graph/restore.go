@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -80,19 +79,29 @@ func (f *frame) replayWrite(draft state, op checkpoint.Op) (err error) {
 	}
 	switch {
 	case !known:
-		return nil
-	case migrates && op.Kind != checkpoint.OpSet && op.Kind != checkpoint.OpAppend:
-		err = fmt.Errorf("a migration cannot convert a lone %q", op.Kind)
-	case migrates:
-		op.Value, err = f.migrate(name, op.Schema, op.Value)
-	}
-	if err == nil {
+	case migrates && op.Value != nil:
+		err = f.replayMigrated(f.layout.fields[i].in(draft), name, op)
+	default:
 		err = f.layout.fields[i].in(draft).replay(op)
 	}
 	if err != nil {
 		return incompatible("a finished task's write to channel %q no longer applies: %w", name, err)
 	}
 	return nil
+}
+
+// replayMigrated converts a write as if it were the channel's whole value.
+func (p *program) replayMigrated(c channel, name string, op checkpoint.Op) error {
+	value, err := checkpoint.Value([]checkpoint.Op{op})
+	if err == nil {
+		value, err = p.migrate(name, op.Schema, value)
+	}
+	if err != nil {
+		return err
+	} else if op.Kind != checkpoint.OpSet {
+		return c.accept(value)
+	}
+	return c.replay(checkpoint.Op{Kind: checkpoint.OpSet, Value: value})
 }
 
 // adopt puts a decoded state in the frame.

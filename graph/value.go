@@ -69,7 +69,7 @@ func (c *Value[T]) replay(op checkpoint.Op) error {
 
 func (c *Value[T]) accept(input jsontext.Value) error {
 	var v T
-	err := codec.UnmarshalInput(input, &v)
+	err := codec.Unmarshal(input, &v)
 	if err == nil {
 		c.Set(v)
 	}

@@ -46,11 +46,11 @@ func CheckSize(data jsontext.Value) error {
 	return nil
 }
 
-// Unmarshal decodes stored data, which may have members that the type has since lost.
-func Unmarshal(data jsontext.Value, v any) error { return json.Unmarshal(data, v, options) }
+// Unmarshal decodes data. A member that the type lacks is an error, as its value would be lost.
+func Unmarshal(data jsontext.Value, v any) error { return json.Unmarshal(data, v, strictOptions) }
 
-// UnmarshalInput decodes data from outside, in which an unknown member is a mistake.
-func UnmarshalInput(data jsontext.Value, v any) error { return json.Unmarshal(data, v, strictOptions) }
+// UnmarshalPart decodes as much of data as the type has room for.
+func UnmarshalPart(data jsontext.Value, v any) error { return json.Unmarshal(data, v, options) }
 
 // A Plan is how to treat the values of one type. It is built once.
 type Plan struct {

@@ -16,6 +16,8 @@ type Probe struct {
 	// Seed replaces the seed of a new thread, so that it makes the same ids as
 	// the thread that had it.
 	Seed string
+	// Input, if not nil, holds the writes of the call's input or update.
+	Input []checkpoint.Op
 	// Once may supply a side effect's result, so that it does not happen. name
 	// is a key of [checkpoint.TaskLog.Once].
 	Once func(site Site, name string) (*checkpoint.Once, error)
