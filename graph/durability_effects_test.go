@@ -1,0 +1,344 @@
+package graph_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/checkpoint/postgres"
+	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/pgtest"
+	"github.com/superstep-go/superstep/internal/proof"
+)
+
+// A durabBank notes the key of each charge. during, if set, runs inside the first.
+type durabBank struct {
+	mu     sync.Mutex
+	keys   []string
+	during func() error
+}
+
+func (b *durabBank) charge(_ context.Context, key string) (string, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.keys = append(b.keys, key); len(b.keys) == 1 && b.during != nil {
+		if err := b.during(); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprint("receipt ", len(b.keys)), nil
+}
+
+func (b *durabBank) pay(ctx context.Context, s *durabState) error {
+	receipt, err := graph.Once(ctx, "pay", b.charge)
+	s.Log.Append(receipt)
+	return err
+}
+
+func (b *durabBank) distinct() int { return len(slices.Compact(slices.Sorted(slices.Values(b.keys)))) }
+
+func TestDurabOnceHappensOnceAcrossRetriesInterruptsAndProcesses(t *testing.T) {
+	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		var bank durabBank
+		b := graph.New[durabState]("pay")
+		b.AddNode("pay", func(ctx context.Context, s *durabState) error {
+			if err := bank.pay(ctx, s); err != nil {
+				return err
+			}
+			if task, _ := graph.TaskOf(ctx); task.Attempt == 1 {
+				return errors.New("try again")
+			}
+			return durabAsk(ctx, s)
+		}, graph.Retry{Attempts: 2, Delay: time.Microsecond})
+		b.AddEdge(graph.Start, "pay")
+		durabExpect(t, graph.Interrupted)(durabCompile(t, b, store).Thread("t").Invoke(t.Context(), nil))
+		durabExpect(t, graph.Done, "receipt 1", "yes")(durabCompile(t, b, store).Thread("t").Resume(t.Context(), "yes"))
+		assert.Len(t, bank.keys, 1)
+	})
+}
+
+func TestDurabOnceStoresNoErrorAndTriesAgainWithTheSameKey(t *testing.T) {
+	bank := durabBank{during: func() error { return errors.ErrUnsupported }}
+	thread := durabChain(t, checkpoint.NewMemory(), bank.pay).Thread("t")
+	_, err := thread.Invoke(t.Context(), nil)
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+	durabExpect(t, graph.Done, "receipt 2")(thread.Continue(t.Context()))
+	assert.Equal(t, 1, bank.distinct())
+}
+
+func TestDurabOnceKeepsItsKeyAndItsResultThroughACrashInEveryMode(t *testing.T) {
+	for name, mode := range map[string]graph.Durability{"sync": graph.Sync, "async": graph.Async, "on exit": graph.OnExit} {
+		for when, charges := range map[string]int{"during": 2, "after": 1} {
+			t.Run(name+"/"+when, func(t *testing.T) {
+				store := checkpoint.NewMemory()
+				process, bank := proof.NewProcess(store), new(durabBank)
+				if when == "during" {
+					bank.during = process.Die
+				}
+				child := durabChain(t, nil, durabLog("b"), func(ctx context.Context, s *durabState) error {
+					return errors.Join(bank.pay(ctx, s), process.Die())
+				})
+				b := graph.New[durabState]("pay")
+				b.AddNode("a", durabLog("a"))
+				b.AddSubgraph("child", child)
+				b.AddEdge(graph.Start, "a")
+				b.AddEdge("a", "child")
+				_, err := durabCompile(t, b, process).Thread("t").Invoke(t.Context(), nil, graph.WithDurability(mode))
+				require.ErrorIs(t, err, proof.ErrDead)
+
+				durabExpect(t, graph.Done, "a", "b", fmt.Sprint("receipt ", charges))(durabCompile(t, b, store).Thread("t").Recover(t.Context()))
+				assert.Equal(t, 1, bank.distinct())
+			})
+		}
+	}
+}
+
+func TestDurabOnceKeepsItsKeyThroughAPruneAndARename(t *testing.T) {
+	store, bank := checkpoint.NewMemory(), durabBank{during: func() error { return errors.New("no reply") }}
+	_, err := durabChain(t, store, durabLog("a"), bank.pay).Thread("t").Invoke(t.Context(), nil)
+	require.Error(t, err)
+	removed, err := checkpoint.Prune(t.Context(), store, "t", checkpoint.Retention{Last: 1})
+	require.NoError(t, err)
+	require.Equal(t, 1, removed)
+
+	b := graph.New[durabState]("chain")
+	b.AddNode("pay", bank.pay)
+	b.AddEdge(graph.Start, "pay")
+	durabExpect(t, graph.Done, "a", "receipt 2")(durabCompile(t, b, store, graph.RenameNode("b", "pay")).Thread("t").Continue(t.Context()))
+	assert.Equal(t, 1, bank.distinct())
+}
+
+func TestDurabOnceHasANewKeyForEachDifferentPayment(t *testing.T) {
+	ctx, bank := t.Context(), new(durabBank)
+	child := durabChain(t, nil, bank.pay)
+	g := durabFan(t, checkpoint.NewMemory(), bank.pay, func(ctx context.Context, s *durabState) error {
+		_, named := graph.Once(ctx, "tip", bank.charge)
+		_, called := child.Call(ctx, "child", nil)
+		return errors.Join(named, called, bank.pay(ctx, s), graph.Parallel(ctx, s,
+			graph.Branch[durabState]{Key: "x", Run: bank.pay}, graph.Branch[durabState]{Key: "y", Run: bank.pay}))
+	})
+	const perRun = 6
+	thread, runs := g.Thread("t"), 0
+	paid := func(s *graph.Snapshot[durabState], err error) *graph.Snapshot[durabState] {
+		t.Helper()
+		require.NoError(t, err)
+		runs++
+		require.Equal(t, runs*perRun, bank.distinct())
+		return s
+	}
+	planned := durabExpect(t, graph.Paused)(thread.Update(ctx, nil))
+	twin, err := thread.Copy(ctx, "twin")
+	require.NoError(t, err)
+
+	paid(thread.Continue(ctx))
+	paid(twin.Continue(ctx))
+	paid(thread.Invoke(ctx, nil))
+	paid(thread.Replay(ctx, planned.ID))
+	paid(thread.Replay(ctx, planned.ID))
+	paid(thread.Invoke(ctx, nil, graph.At(planned.ID)))
+	require.NoError(t, thread.Delete(ctx))
+	paid(thread.Invoke(ctx, nil))
+}
+
+func TestDurabOnceRefusesWhatARerunWouldGetWrong(t *testing.T) {
+	bank := new(durabBank)
+	for want, node := range map[string]graph.Node[durabState]{
+		`the name "pay" is used twice`: func(ctx context.Context, s *durabState) error {
+			_, _ = bank.pay(ctx, s), bank.pay(ctx, s)
+			return nil
+		},
+		"which a rerun would skip": func(ctx context.Context, s *durabState) error {
+			_, _ = graph.Once(ctx, "pay", func(ctx context.Context, _ string) (int, error) { return 0, durabLog("x")(ctx, s) })
+			return nil
+		},
+	} {
+		_, err := durabChain(t, checkpoint.NewMemory(), node).Thread("t").Invoke(t.Context(), nil)
+		assert.ErrorContains(t, err, want)
+	}
+	assert.Len(t, bank.keys, 1)
+}
+
+func TestDurabOnceDoesNotPayForAResultThatCannotBeStored(t *testing.T) {
+	type receipt struct{ Refund func() }
+	paid := false
+	_, err := durabChain(t, checkpoint.NewMemory(), func(ctx context.Context, _ *durabState) error {
+		_, err := graph.Once(ctx, "pay", func(context.Context, string) (receipt, error) {
+			paid = true
+			return receipt{func() {}}, nil
+		})
+		return err
+	}).Thread("t").Invoke(t.Context(), nil)
+	require.ErrorContains(t, err, "Refund")
+	assert.False(t, paid)
+}
+
+func TestDurabOnceDoesNotPayPastAnIgnoredInterruptOrAfterItsNode(t *testing.T) {
+	var bank durabBank
+	var late func() error
+	durabExpect(t, graph.Interrupted)(durabChain(t, checkpoint.NewMemory(), func(ctx context.Context, s *durabState) error {
+		late = func() error {
+			_, err := graph.Once(ctx, "late", bank.charge)
+			return err
+		}
+		_ = durabAsk(ctx, s)
+		return bank.pay(ctx, s)
+	}).Thread("t").Invoke(t.Context(), nil))
+	assert.ErrorIs(t, late(), graph.ErrNoTask)
+	assert.Empty(t, bank.keys)
+}
+
+// A durabLedger is a table of the application's, in the store's database.
+type durabLedger struct {
+	store checkpoint.Store
+	db    *sql.DB
+	// onCommit runs a statement with the calling node's result.
+	onCommit func(ctx context.Context, statement string) error
+}
+
+func durabOnEachLedger(t *testing.T, test func(*testing.T, durabLedger)) {
+	run := func(t *testing.T, l durabLedger) {
+		_, err := l.db.ExecContext(t.Context(), `CREATE TABLE ledger (entry text CHECK (entry <> 'bad'))`)
+		require.NoError(t, err)
+		test(t, l)
+	}
+	t.Run("sqlite", func(t *testing.T) {
+		store, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "threads.db"))
+		require.NoError(t, err)
+		defer store.Close()
+		run(t, durabLedger{store, store.DB(), func(ctx context.Context, statement string) error {
+			return sqlite.OnCommit(ctx, func(ctx context.Context, tx *sql.Tx) error {
+				_, err := tx.ExecContext(ctx, statement)
+				return err
+			})
+		}})
+	})
+	t.Run("postgres", func(t *testing.T) {
+		store, err := postgres.Open(t.Context(), pgtest.URL(t))
+		require.NoError(t, err)
+		defer store.Close()
+		db := stdlib.OpenDBFromPool(store.Pool())
+		defer db.Close()
+		run(t, durabLedger{store, db, func(ctx context.Context, statement string) error {
+			return postgres.OnCommit(ctx, func(ctx context.Context, tx pgx.Tx) error {
+				_, err := tx.Exec(ctx, statement)
+				return err
+			})
+		}})
+	})
+}
+
+// book is a node that makes an entry in both the ledger and the state's log.
+func (l durabLedger) book(entry string) graph.Node[durabState] {
+	return func(ctx context.Context, s *durabState) error {
+		s.Log.Append(entry)
+		return l.onCommit(ctx, "INSERT INTO ledger VALUES ('"+entry+"')")
+	}
+}
+
+func (l durabLedger) count(t *testing.T, entry string) (n int) {
+	t.Helper()
+	require.NoError(t, l.db.QueryRowContext(t.Context(), "SELECT count(*) FROM ledger WHERE entry = $1", entry).Scan(&n))
+	return n
+}
+
+func TestDurabOnCommitHappensExactlyOnceWhicheverStoreCallFails(t *testing.T) {
+	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
+		for _, fault := range durabFaults {
+			for call, struck := 1, true; struck; call++ {
+				id := fmt.Sprint(fault.name, call)
+				b := graph.New[durabState]("book")
+				b.AddNode("a", l.book(id))
+				b.AddSubgraph("b", durabChain(t, nil, l.book(id), l.book(id)))
+				b.AddNode("c", func(ctx context.Context, s *durabState) error {
+					return graph.Parallel(ctx, s, graph.Branch[durabState]{Key: "x", Once: true, Run: l.book(id)}, graph.Branch[durabState]{Key: "y", Run: l.book(id)})
+				})
+				b.AddEdge(graph.Start, "a")
+				b.AddEdge("a", "b")
+				b.AddEdge("a", "c")
+
+				trial, process := &durabTrial{fault: fault, countdown: call}, proof.NewProcess(l.store)
+				_, err := durabCompile(t, b, proof.Intercept(process, trial.intercept)).Thread(id).Invoke(t.Context(), nil, graph.WithRequestID("r"))
+				if struck = trial.struck != nil; !struck || errors.Is(fault.err, checkpoint.ErrUnavailable) {
+					require.NoError(t, err, id)
+				}
+				require.NoError(t, process.Die())
+				durabExpect(t, graph.Done, id, id, id, id, id)(durabCompile(t, b, l.store).Thread(id).Invoke(t.Context(), nil, graph.WithRequestID("r")))
+				require.Equal(t, 5, l.count(t, id), id)
+			}
+		}
+	})
+}
+
+func TestDurabOnCommitThatFailsTakesItsNodesResultWithIt(t *testing.T) {
+	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
+		second := "bad"
+		thread := durabFan(t, l.store, l.book("sibling"), func(ctx context.Context, s *durabState) error {
+			return errors.Join(l.book("first")(ctx, s), l.book(second)(ctx, s))
+		}).Thread("t")
+		_, err := thread.Invoke(t.Context(), nil)
+		require.ErrorAs(t, err, new(*checkpoint.HookError))
+		assert.ErrorContains(t, err, `node "b"`)
+		durabExpect(t, graph.Failed, "sibling")(thread.State(t.Context()))
+		assert.Zero(t, l.count(t, "first"))
+
+		second = "good"
+		durabExpect(t, graph.Done, "sibling", "first", "good")(thread.Continue(t.Context()))
+		assert.Equal(t, []int{1, 1, 1}, []int{l.count(t, "sibling"), l.count(t, "first"), l.count(t, "good")})
+	})
+}
+
+func TestDurabOnCommitOfAnAttemptThatFailsOrPausesIsDropped(t *testing.T) {
+	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
+		g := durabChain(t, l.store, func(ctx context.Context, s *durabState) error {
+			if err := l.book("paid")(ctx, s); err != nil {
+				return err
+			}
+			if task, _ := graph.TaskOf(ctx); task.Attempt == 1 {
+				return errors.New("try again")
+			}
+			return durabAsk(ctx, s)
+		})
+		thread := durabWith(t, g, graph.WithNodeDefaults(graph.Retry{Attempts: 2, Delay: time.Microsecond})).Thread("t")
+		durabExpect(t, graph.Interrupted)(thread.Invoke(t.Context(), nil))
+		assert.Zero(t, l.count(t, "paid"))
+		durabExpect(t, graph.Done, "paid", "yes")(thread.Resume(t.Context(), "yes"))
+		assert.Equal(t, 1, l.count(t, "paid"))
+	})
+}
+
+func TestDurabOnCommitNeedsTheStoreThatItIsFor(t *testing.T) {
+	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
+		_, err := durabChain(t, checkpoint.NewMemory(), l.book("x")).Thread("t").Invoke(t.Context(), nil)
+		assert.ErrorContains(t, err, "OnCommit")
+		_, err = durabChain(t, nil, l.book("x")).Invoke(t.Context(), nil)
+		assert.ErrorIs(t, err, graph.ErrNoCheckpointer)
+		assert.Zero(t, l.count(t, "x"))
+	})
+}
+
+func TestDurabOnCommitKeepsTheMetadataOfItsCall(t *testing.T) {
+	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
+		drained := make(chan struct{})
+		close(drained)
+		thread := durabChain(t, l.store, l.book("x")).Thread("t")
+		durabExpect(t, graph.Running)(thread.Invoke(t.Context(), nil, graph.WithDrain(drained)))
+		metadata := map[string]string{"worker": "two"}
+		durabExpect(t, graph.Done, "x")(thread.Continue(t.Context(), graph.WithMetadata(metadata)))
+		row, err := checkpoint.Stat(t.Context(), l.store, "t")
+		require.NoError(t, err)
+		assert.Equal(t, metadata, row.Metadata)
+	})
+}

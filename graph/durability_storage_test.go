@@ -1,0 +1,269 @@
+package graph_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/proof"
+)
+
+// durabBytes returns the size of a thread's whole log, and of what loading its head reads.
+func durabBytes(t *testing.T, store checkpoint.Store, thread string) (stored, loaded int) {
+	t.Helper()
+	row, entries, err := store.Read(t.Context(), checkpoint.Span{Thread: thread, From: 1})
+	require.NoError(t, err)
+	for _, e := range entries {
+		if stored += len(e.Body); e.Seq >= row.Base {
+			loaded += len(e.Body)
+		}
+	}
+	return stored, loaded
+}
+
+func durabText(n, size int) string { return fmt.Sprintf("%0*d", size, n) }
+
+func TestDurabALongChatTakesRoomInProportionToItsMessages(t *testing.T) {
+	for _, size := range []int{20, 1000} {
+		store := checkpoint.NewMemory()
+		thread := durabChain(t, store, func(_ context.Context, s *durabState) error {
+			s.Log.Append(durabText(s.Log.Len(), size))
+			return nil
+		}).Thread("t")
+		for turn := 1; turn <= 1000; turn++ {
+			_, err := thread.Invoke(t.Context(), func(s *durabState) { s.Log.Append(durabText(-turn, size)) })
+			require.NoError(t, err)
+			if turn == 100 || turn == 1000 {
+				stored, _ := durabBytes(t, store, "t")
+				t.Logf("%d messages of %d bytes take %d", 2*turn, size, stored)
+				assert.Less(t, stored, 2*turn*(size+480))
+			}
+		}
+	}
+}
+
+func TestDurabSnapshotsBoundWhatALoadReads(t *testing.T) {
+	const size, turns = 20_000, 100
+	for name, fresh := range map[string]bool{"in one process": false, "in a new process each turn": true} {
+		t.Run(name, func(t *testing.T) {
+			store := checkpoint.NewMemory()
+			g := durabChain(t, store, durabIdle[durabState])
+			for turn := range turns {
+				if fresh {
+					g = durabWith(t, g)
+				}
+				_, err := g.Thread("t").Invoke(t.Context(), func(s *durabState) { s.Text.Set(durabText(turn, size)) })
+				require.NoError(t, err)
+				_, loaded := durabBytes(t, store, "t")
+				require.Less(t, loaded, 4*size, "turn %d", turn)
+			}
+			stored, _ := durabBytes(t, store, "t")
+			assert.Less(t, stored, 3*size*turns)
+			s, err := durabWith(t, g).Thread("t").State(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, durabText(turns-1, size), s.State.Text.Get())
+		})
+	}
+}
+
+func TestDurabALargeValueIsStoredOnce(t *testing.T) {
+	const size = 100_000
+	store := checkpoint.NewMemory()
+	thread := durabChain(t, store, func(ctx context.Context, s *durabState) error {
+		text, err := graph.Once(ctx, "fetch", func(context.Context, string) (string, error) { return durabText(1, size), nil })
+		s.Text.Set(text)
+		return err
+	}, durabLog("b"), durabLog("c")).Thread("t")
+	done := durabExpect(t, graph.Done, "b", "c")(thread.Invoke(t.Context(), nil))
+	durabExpect(t, graph.Done, "b", "c")(thread.Replay(t.Context(), done.Parent))
+	stored, _ := durabBytes(t, store, "t")
+	assert.Less(t, stored, size+5000)
+}
+
+func TestDurabAStepOfOneTaskIsOneCommitAndAKnownHeadIsNotRead(t *testing.T) {
+	var calls []string
+	thread := durabChain(t, proof.Intercept(checkpoint.NewMemory(), func(c proof.Call) error {
+		calls = append(calls, c.Method)
+		return c.Do()
+	}), durabLog("a"), durabLog("b")).Thread("t")
+	durabExpect(t, graph.Done, "a", "b")(thread.Invoke(t.Context(), nil))
+	calls = nil
+	durabExpect(t, graph.Done, "a", "b", "a", "b")(thread.Invoke(t.Context(), nil))
+	assert.Equal(t, []string{"Acquire", "Append", "Append", "Append"}, calls)
+}
+
+func TestDurabAwkwardValuesAndOwnStructsComeBackTheSame(t *testing.T) {
+	type awkward struct {
+		Text  string
+		Least int64
+		Most  uint64
+		Tenth float64
+		Bytes []byte
+		Keys  map[string]*awkward
+		Data  any
+	}
+	type state = durabOrder[awkward, awkward]
+	want := awkward{
+		Text: "a\x00b \\u0000 '\"\r\n\u2028😀", Least: math.MinInt64, Most: math.MaxUint64, Tenth: 0.1, Bytes: []byte{0, 0xff},
+		Keys: map[string]*awkward{"\x00": nil},
+		// Names of types, as other runtimes store them, stay data.
+		Data: map[string]any{"__type__": "os/exec.Cmd", "$type": "time.Time"},
+	}
+	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		g := durabChain(t, store, func(ctx context.Context, s *state) error {
+			answer, err := graph.Interrupt[awkward](ctx, want)
+			s.Lines.Append(answer)
+			return err
+		})
+		asked, err := g.Thread("t").Invoke(t.Context(), func(s *state) { s.Total.Set(want) })
+		require.NoError(t, err)
+		var question awkward
+		require.NoError(t, asked.Interrupts[0].Decode(&question))
+		_, err = durabWith(t, g).Thread("t").Resume(t.Context(), want)
+		require.NoError(t, err)
+		_, err = checkpoint.Prune(t.Context(), store, "t", checkpoint.Retention{Last: 1})
+		require.NoError(t, err)
+		s, err := durabWith(t, g).Thread("t").State(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, []awkward{want, want, want}, []awkward{question, s.State.Total.Get(), s.State.Lines.At(0)})
+	})
+}
+
+func TestDurabAThreadThatFailsToLoadIsNeverStartedAfresh(t *testing.T) {
+	store := checkpoint.NewMemory()
+	g := durabChain(t, store, durabLog("a"))
+	durabExpect(t, graph.Done, "a")(g.Thread("t").Invoke(t.Context(), nil))
+	broken := durabWith(t, g, graph.WithCheckpointer(proof.Intercept(store, func(c proof.Call) error {
+		if c.Method == "Read" {
+			return errors.ErrUnsupported
+		}
+		return c.Do()
+	})))
+	_, err := broken.Thread("t").Invoke(t.Context(), nil)
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+	assert.NotErrorIs(t, err, graph.ErrEmptyThread)
+	durabExpect(t, graph.Done, "a", "a")(g.Thread("t").Invoke(t.Context(), nil))
+}
+
+func TestDurabAFailedSaveStopsTheRunWithThatError(t *testing.T) {
+	for _, mode := range []graph.Durability{graph.Sync, graph.Async, graph.OnExit} {
+		var full, went atomic.Bool
+		errFull := errors.New("the disk is full")
+		g := durabChain(t, proof.Intercept(checkpoint.NewMemory(), func(c proof.Call) error {
+			if c.Method == "Append" && full.Load() {
+				return errFull
+			}
+			return c.Do()
+		}), func(context.Context, *durabState) error {
+			full.Store(true)
+			return nil
+		}, func(context.Context, *durabState) error {
+			went.Store(true)
+			return nil
+		})
+		_, err := g.Thread("t").Invoke(t.Context(), nil, graph.WithDurability(mode))
+		require.ErrorIs(t, err, errFull)
+		assert.Equal(t, 1, strings.Count(err.Error(), errFull.Error()), "%v", err)
+		assert.False(t, mode == graph.Sync && went.Load(), "a step began before the last was stored")
+	}
+}
+
+func TestDurabAMetadataFilterStaysData(t *testing.T) {
+	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		g := durabChain(t, store, durabLog("a"))
+		keys := []string{`x' OR '1'='1`, `x"}`, "$.x", "%", "x", "X", `\`}
+		for _, key := range keys {
+			durabExpect(t, graph.Done, "a")(g.Thread(key).Invoke(t.Context(), nil, graph.WithMetadata(map[string]string{key: key})))
+		}
+		for _, key := range keys {
+			var found []string
+			for row, err := range g.Threads(t.Context(), checkpoint.Filter{Metadata: map[string]string{key: key}}) {
+				require.NoError(t, err)
+				found = append(found, row.ID)
+			}
+			assert.Equal(t, []string{key}, found)
+		}
+	})
+}
+
+func TestDurabParallelWritesReloadInTheOrderThatTheyHadLive(t *testing.T) {
+	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		// Each task ends only once the result of the next is stored.
+		turns := []chan struct{}{make(chan struct{}), make(chan struct{}), make(chan struct{})}
+		var nodes []graph.Node[durabState]
+		for i, turn := range turns {
+			nodes = append(nodes, func(ctx context.Context, s *durabState) error {
+				<-turn
+				return durabLog(fmt.Sprint(i))(ctx, s)
+			})
+		}
+		g := durabFan(t, proof.Intercept(store, func(c proof.Call) error {
+			if c.Method == "Append" && len(turns) > 0 {
+				defer close(turns[len(turns)-1])
+				turns = turns[:len(turns)-1]
+			}
+			return c.Do()
+		}), nodes...)
+		durabExpect(t, graph.Done, "0", "1", "2")(g.Thread("t").Invoke(t.Context(), nil))
+		durabExpect(t, graph.Done, "0", "1", "2")(durabWith(t, g).Thread("t").State(t.Context()))
+	})
+}
+
+func TestDurabInputPastALimitIsRefusedAndNothingIsLost(t *testing.T) {
+	ctx, store := t.Context(), checkpoint.NewMemory()
+	long, huge := strings.Repeat("x", checkpoint.MaxIDLength+1), strings.Repeat("x", checkpoint.MaxValueSize+1)
+	g := durabChain(t, store, durabAsk)
+	thread := g.Thread(long[1:])
+	durabExpect(t, graph.Interrupted)(thread.Invoke(ctx, nil, graph.WithRequestID(long[1:])))
+
+	refused := func(what string) func(*graph.Snapshot[durabState], error) {
+		return func(_ *graph.Snapshot[durabState], err error) {
+			t.Helper()
+			require.ErrorIs(t, err, checkpoint.ErrTooLarge, what)
+			assert.Less(t, len(err.Error()), 1000, what)
+		}
+	}
+	refused("thread id")(g.Thread(huge).Invoke(ctx, nil))
+	refused("request id")(thread.Resume(ctx, "yes", graph.WithRequestID(long)))
+	refused("metadata")(thread.Resume(ctx, "yes", graph.WithMetadata(map[string]string{"k": huge})))
+	refused("answer")(thread.Resume(ctx, huge))
+	refused("update")(thread.Update(ctx, func(s *durabState) { s.Text.Set(huge) }))
+	durabExpect(t, graph.Done, "yes")(thread.Resume(ctx, "yes"))
+
+	for what, node := range map[string]graph.Node[durabState]{
+		"write": durabLog(huge),
+		"tasks": func(ctx context.Context, _ *durabState) error {
+			return graph.Target[struct{}]("a").Send(ctx, slices.Repeat([]struct{}{{}}, graph.MaxTasksPerStep+1)...)
+		},
+	} {
+		refused(what)(durabChain(t, store, node).Thread(what).Invoke(ctx, nil))
+	}
+}
+
+func TestDurabSubgraphsNestUpToTheLimit(t *testing.T) {
+	nest := func(depth int) *graph.Thread[durabState] {
+		g := durabChain(t, nil, durabAsk)
+		for range depth {
+			b := graph.New[durabState]("nest")
+			b.AddSubgraph("child", g)
+			b.AddEdge(graph.Start, "child")
+			g = durabCompile(t, b, nil)
+		}
+		return durabWith(t, g, graph.WithCheckpointer(checkpoint.NewMemory())).Thread("t")
+	}
+	deepest := nest(graph.MaxDepth)
+	durabExpect(t, graph.Interrupted)(deepest.Invoke(t.Context(), nil))
+	durabExpect(t, graph.Done, "yes")(deepest.Resume(t.Context(), "yes"))
+	_, err := nest(graph.MaxDepth+1).Invoke(t.Context(), nil)
+	assert.ErrorIs(t, err, checkpoint.ErrTooLarge)
+}

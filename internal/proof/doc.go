@@ -1,0 +1,7 @@
+// Package proof holds the tests of durability that need real processes, a real
+// Postgres or stored fixtures, and the means by which other tests make a store fail.
+//
+// The tests are short by default. At full size they take some minutes:
+//
+//	go test ./internal/proof -v -timeout 30m -full
+package proof

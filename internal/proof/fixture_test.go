@@ -1,0 +1,209 @@
+package proof_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/checkpoint/postgres"
+	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/pgtest"
+	"github.com/superstep-go/superstep/reducers"
+)
+
+var regenerate = flag.Bool("regenerate", false, "write the fixtures of format 1 anew")
+
+const (
+	sqliteFixture   = "testdata/format1.db"
+	postgresFixture = "testdata/format1.sql"
+)
+
+// The fixtures are threads as format 1 stored them, and every later version must
+// resume them. Once that format is released they must never change. Until then,
+// this writes them anew (it needs pg_dump):
+//
+//	go test ./internal/proof -run TestFormat1 -regenerate
+func TestFormat1StillResumes(t *testing.T) {
+	t.Run("sqlite", func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "threads.db")
+		if *regenerate {
+			fresh := filepath.Join(t.TempDir(), "fresh.db")
+			store := must(sqlite.Open(t.Context(), fresh))
+			writeThreads(t, store)
+			require.NoError(t, store.Close())
+			require.NoError(t, os.WriteFile(sqliteFixture, must(os.ReadFile(fresh)), 0o644))
+		}
+		require.NoError(t, os.WriteFile(path, must(os.ReadFile(sqliteFixture)), 0o600))
+		store := must(sqlite.Open(t.Context(), path))
+		defer store.Close()
+		resumeThreads(t, store)
+	})
+	t.Run("postgres", func(t *testing.T) {
+		url := pgtest.URL(t)
+		if *regenerate {
+			fresh := pgtest.URL(t)
+			writeThreads(t, openStore(t, fresh))
+			dump := must(exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--no-privileges", "--dbname", fresh).Output())
+			// Comments and psql's commands go, and settings that not every server has.
+			dump = regexp.MustCompile(`(?m)^(--|\\|SET transaction_timeout|$).*\n`).ReplaceAll(dump, nil)
+			require.NoError(t, os.WriteFile(postgresFixture, dump, 0o644))
+		}
+		pgtest.Exec(t, url, string(must(os.ReadFile(postgresFixture))))
+		store := must(postgres.Open(t.Context(), url))
+		defer store.Close()
+		resumeThreads(t, store)
+	})
+}
+
+type folder struct {
+	Title graph.Value[string]          `json:"title"`
+	Lines reducers.List[string]        `json:"lines"`
+	Tags  reducers.Map[string, string] `json:"tags"`
+	Seen  reducers.Set[string]         `json:"seen"`
+	Total reducers.Sum[int]            `json:"total"`
+}
+
+var (
+	fixtureKey = checkpoint.Key{ID: "fixture", Secret: bytes.Repeat([]byte{7}, 32)}
+	// receipt is long enough to be stored once and referred to.
+	receipt = strings.Repeat("receipt ", 15)
+)
+
+// filing plans; then sends two items to be priced beside a subgraph, whose own
+// subgraph pays and asks; and closes when all that has joined. Its question holds
+// an idempotency key and an id, so it would ask again if their derivation changed.
+func filing(store checkpoint.Store, pay func() (string, error)) *graph.Graph[folder] {
+	inner := graph.New[folder]("inner")
+	inner.AddNode("ask", func(ctx context.Context, s *folder) error {
+		paid, err := graph.Once(ctx, "pay", func(context.Context, string) (string, error) { return pay() })
+		if err != nil {
+			return err
+		}
+		var options []graph.InterruptOption
+		if task, _ := graph.TaskOf(ctx); task.Thread == "overdue" {
+			options = append(options, graph.Deadline(-time.Second))
+		}
+		answer, err := graph.Interrupt[string](ctx, []string{graph.IdempotencyKey(ctx), graph.NewID(ctx)}, options...)
+		if errors.Is(err, graph.ErrDeadline) {
+			answer, err = "expired", nil
+		}
+		s.Title.Set(paid)
+		s.Lines.Append(answer)
+		return err
+	})
+	inner.AddEdge(graph.Start, "ask")
+	outer := graph.New[folder]("outer")
+	graph.AddNested(outer, "inner", must(inner.Compile()), func(_, _ *folder) {}, func(child, parent *folder) {
+		parent.Title.Set(child.Title.Get())
+		parent.Lines.Append(child.Lines.Get()...)
+	})
+	outer.AddEdge(graph.Start, "inner")
+
+	const price graph.Target[int] = "price"
+	b := graph.New[folder]("filing")
+	b.AddNode("plan", func(ctx context.Context, s *folder) error {
+		s.Tags.Merge(map[string]string{"stage": "planned", "draft": "yes"})
+		s.Seen.Add("plan", "draft")
+		return price.Send(ctx, 400, 20)
+	})
+	graph.AddWorker(b, price, func(_ context.Context, s *folder, amount int) error {
+		s.Total.Add(amount)
+		s.Tags.Delete("draft")
+		s.Seen.Remove("draft")
+		return nil
+	})
+	b.AddSubgraph("approve", must(outer.Compile()))
+	b.AddNode("close", func(_ context.Context, s *folder) error {
+		s.Lines.Append("closed")
+		return nil
+	})
+	b.AddEdge(graph.Start, "plan")
+	b.AddEdge("plan", "approve")
+	b.AddJoin([]string{"plan", "approve"}, "close")
+	return must(b.Compile(graph.WithCheckpointer(store)))
+}
+
+func writeThreads(t *testing.T, store checkpoint.Store) {
+	ctx, pay := t.Context(), func() (string, error) { return receipt, nil }
+	g := filing(store, pay)
+	file := func(thread *graph.Thread[folder], options ...graph.RunOption) *graph.Snapshot[folder] {
+		options = append(options, graph.WithRequestID("file"), graph.WithMetadata(map[string]string{"case": thread.ID()}))
+		return must(thread.Invoke(ctx, func(s *folder) { s.Lines.Append("filed") }, options...))
+	}
+	file(g.Thread("nested"))
+	file(g.Thread("overdue"))
+	file(filing(must(checkpoint.Encrypt(store, fixtureKey)), pay).Thread("sealed"))
+	file(g.Thread("paused"), graph.PauseBefore("close"))
+	must(g.Thread("paused").Resume(ctx, "yes", graph.PauseBefore("close")))
+	for _, thread := range []*graph.Thread[folder]{g.Thread("forked"), g.Thread("pruned")} {
+		asked := file(thread)
+		must(thread.Resume(ctx, "no"))
+		must(thread.Update(ctx, func(s *folder) { s.Lines.Append("forked") }, graph.At(asked.Parent), graph.As(graph.Start)))
+		must(thread.Continue(ctx))
+	}
+	must(checkpoint.Prune(ctx, store, "pruned", checkpoint.Retention{Last: 3}))
+}
+
+func resumeThreads(t *testing.T, plain checkpoint.Store) {
+	ctx := t.Context()
+	for id, want := range map[string]struct {
+		status      graph.Status
+		lines       []string
+		checkpoints int
+	}{
+		"nested":  {graph.Interrupted, []string{"filed", "yes", "closed"}, 4},
+		"sealed":  {graph.Interrupted, []string{"filed", "yes", "closed"}, 4},
+		"overdue": {graph.Interrupted, []string{"filed", "expired", "closed"}, 4},
+		"paused":  {graph.Paused, []string{"filed", "yes", "closed"}, 4},
+		"forked":  {graph.Interrupted, []string{"filed", "forked", "yes", "closed"}, 8},
+		"pruned":  {graph.Interrupted, []string{"filed", "forked", "yes", "closed"}, 5},
+	} {
+		t.Run(id, func(t *testing.T) {
+			store := plain
+			if id == "sealed" {
+				store = must(checkpoint.Encrypt(plain, fixtureKey))
+			}
+			g := filing(store, func() (string, error) { return "", errors.New("it paid again") })
+			thread := g.Thread(id)
+			require.Equal(t, id, must(store.List(ctx, checkpoint.Filter{Metadata: map[string]string{"case": id}}))[0].ID)
+			require.Equal(t, "filing", must(checkpoint.Export(ctx, store, id)).Topology.Name)
+			require.Equal(t, want.status, must(thread.Invoke(ctx, nil, graph.WithRequestID("file"))).Status)
+
+			switch id {
+			case "overdue":
+				require.Equal(t, []string{id}, must(g.Recover(ctx)))
+			case "paused":
+				must(thread.Continue(ctx))
+			default:
+				must(thread.Resume(ctx, "yes"))
+			}
+			s := must(must(g.With()).Thread(id).State(ctx))
+			require.Equal(t, graph.Done, s.Status)
+			assert.Equal(t, want.lines, s.State.Lines.Get())
+			assert.Equal(t, receipt, s.State.Title.Get())
+			assert.Equal(t, 420, s.State.Total.Get())
+			assert.Equal(t, map[string]string{"stage": "planned"}, s.State.Tags.Get())
+			assert.Equal(t, []string{"plan"}, s.State.Seen.Get())
+
+			checkpoints := 0
+			for _, err := range thread.History(ctx) {
+				require.NoError(t, err)
+				checkpoints++
+			}
+			assert.Equal(t, want.checkpoints, checkpoints)
+		})
+	}
+}
