@@ -88,7 +88,7 @@ func (d *demo) paySmall(context.Context) error {
 func (d *demo) pauseLarge(ctx context.Context) error {
 	introduce("2. A large claim pauses", d.large)
 	decision := d.large.Decision()
-	stdout.Linef("   Its thread is stored, and nothing is running. Meanwhile the backend holds the line:")
+	stdout.Linef("   Its thread is stored, and nothing is running. Until a senior signs, nothing can be paid:")
 	return cmp.Or(d.tryPaying(ctx, decision.Payout), d.tryPaying(ctx, decision.ApprovalLimit), d.tryPaying(ctx, decision.Payout-decision.ApprovalLimit))
 }
 
@@ -134,7 +134,7 @@ func introduce(title string, r backend.Record) {
 
 func (d *demo) tryPaying(ctx context.Context, amount money.Cents) error {
 	r, err := d.Pay(ctx, d.large.Claim.ID, amount)
-	if refusal, ok := errors.AsType[backend.Refusal](err); ok {
+	if refusal, ok := errors.AsType[backend.RefusalError](err); ok {
 		stdout.Linef("   Pay %9s: refused. %s.", amount, refusal)
 		return nil
 	} else if err == nil {

@@ -91,7 +91,7 @@ func (d Desk) Tools() []chat.Tool {
 func tool[A, R any](name, description string, fn func(context.Context, A) (R, error)) chat.Tool {
 	return chat.NewTool(name, description, func(ctx context.Context, args A) (R, error) {
 		result, err := fn(ctx, args)
-		if refusal, ok := errors.AsType[backend.Refusal](err); ok {
+		if refusal, ok := errors.AsType[backend.RefusalError](err); ok {
 			err = chat.Refuse("%w", refusal)
 		}
 		return result, err

@@ -1,6 +1,6 @@
 // Package backend keeps UnderCover's records and enforces its rules. The agent
 // can be wrong and a process can die at any moment, so nothing here trusts its
-// caller: what breaks a rule gets a [Refusal], and every write is safe to repeat.
+// caller: what breaks a rule gets a [RefusalError], and every write is safe to repeat.
 //
 // The rules are plain methods on a [Record], in rules.go. Each change reads a
 // record, applies one rule and saves the result only if nobody else has changed
@@ -25,16 +25,16 @@ type Backend struct {
 	rules  dataset.Rulebook
 }
 
-// A Refusal says which rule a request broke, in words meant for the model or
+// A RefusalError says which rule a request broke, in words meant for the model or
 // the person who made it. Nothing was changed.
-type Refusal string
+type RefusalError string
 
-func (r Refusal) Error() string { return string(r) }
+func (r RefusalError) Error() string { return string(r) }
 
 // Permanent tells a retry policy not to ask again.
-func (Refusal) Permanent() bool { return true }
+func (RefusalError) Permanent() bool { return true }
 
-func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+func refuse(format string, args ...any) error { return RefusalError(fmt.Sprintf(format, args...)) }
 
 // Source names the data that the database was seeded with.
 func (b *Backend) Source() string { return b.source }
@@ -56,7 +56,7 @@ func (b *Backend) Calculate(ctx context.Context, id string, req payout.Request) 
 	}
 	calculation, err := payout.Calculate(b.rules, c.Policy, req)
 	if err != nil {
-		return payout.Calculation{}, Refusal(err.Error())
+		return payout.Calculation{}, RefusalError(err.Error())
 	}
 	_, err = b.change(ctx, id, func(r *Record) error { return r.calculate(calculation) })
 	return calculation, err

@@ -48,7 +48,7 @@ func (o office) ok(r backend.Record, err error) backend.Record {
 func (o office) refused(want string) func(any, error) {
 	return func(_ any, err error) {
 		o.Helper()
-		assert.ErrorAs(o, err, new(backend.Refusal))
+		assert.ErrorAs(o, err, new(backend.RefusalError))
 		assert.ErrorContains(o, err, want)
 	}
 }
@@ -58,14 +58,12 @@ func verdict(outcome dataset.Outcome, amount money.Cents) backend.Verdict {
 }
 
 func expense(amount money.Cents) payout.Request {
-	return payout.Request{Benefit: dataset.TripDelay, Lines: []payout.Line{{Description: "Fare", Amount: amount, Kind: payout.Expense}}}
+	return payout.Request{Benefit: dataset.TripCancellation, Lines: []payout.Line{{Description: "Fare", Amount: amount, Kind: payout.Expense}}}
 }
 
 func (o office) approve(id string, amount money.Cents) backend.Record {
 	o.ok(o.TakeUp(o.Context(), id))
-	req := expense(amount)
-	req.Benefit = dataset.TripCancellation
-	_, err := o.Calculate(o.Context(), id, req)
+	_, err := o.Calculate(o.Context(), id, expense(amount))
 	require.NoError(o, err)
 	return o.ok(o.Decide(o.Context(), id, verdict(dataset.Approve, amount)))
 }

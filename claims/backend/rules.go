@@ -144,7 +144,7 @@ func (v Verdict) saysTheSame(other Verdict) bool {
 
 func (v Verdict) check() error {
 	if err := v.Outcome.Check(v.Payout); err != nil {
-		return Refusal(err.Error())
+		return RefusalError(err.Error())
 	}
 	return cmp.Or(
 		checkText("section", v.Section, maxLabel),

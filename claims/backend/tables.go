@@ -116,7 +116,7 @@ func (t *Tables) transact(ctx context.Context, fn func(tx conn) error) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // does nothing after a commit
+	defer tx.Rollback()
 	if err := fn(conn{t.dialect, tx}); err != nil {
 		return err
 	}

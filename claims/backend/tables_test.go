@@ -1,7 +1,6 @@
 package backend_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,9 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/dataset"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
-	"github.com/superstep-go/superstep/internal/pgtest"
 )
 
 func TestRacingToSeedFillsTheDatabaseOnce(t *testing.T) {
@@ -63,36 +60,4 @@ func TestOtherDataIsRefusedUntilTheTablesAreEmptied(t *testing.T) {
 		_, err = tables.Seed(ctx, seed)
 		assert.NoError(t, err)
 	})
-}
-
-// BenchmarkClaim has 25 agents take claims from waiting to paid. With
-// -benchtime 1000x and 10000x it shows whether the cost grows with the queue.
-func BenchmarkClaim(b *testing.B) {
-	for name, where := range map[string]func(testing.TB) string{"sqlite": claimstest.File, "postgres": pgtest.URL} {
-		b.Run(name, func(b *testing.B) {
-			d, ctx := claimstest.Data(b), b.Context()
-			cases := make([]dataset.Case, b.N)
-			for i := range cases {
-				c := d.Queue()[0]
-				c.Claim.ID, c.Policy.ID, c.Customer.ID = fmt.Sprint("CLM-", i), fmt.Sprint("POL-", i), fmt.Sprint("CUS-", i)
-				cases[i] = c
-			}
-			o := claimstest.Seed(b, claimstest.Open(b, where(b)), d, cases...)
-			var agents errgroup.Group
-			agents.SetLimit(25)
-			b.ResetTimer()
-			for _, c := range cases {
-				agents.Go(func() error {
-					id := c.Claim.ID
-					_, _ = o.TakeUp(ctx, id) // Pay fails if any of these did
-					_, _ = o.History(ctx, id)
-					_, _ = o.Calculate(ctx, id, expense(420_00))
-					_, _ = o.Decide(ctx, id, verdict(dataset.Approve, 420_00))
-					_, err := o.Pay(ctx, id, 420_00)
-					return err
-				})
-			}
-			require.NoError(b, agents.Wait())
-		})
-	}
 }

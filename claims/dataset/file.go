@@ -127,7 +127,7 @@ func validate(v reflect.Value, tree any, path jsontext.Pointer, tag reflect.Stru
 			}
 		}
 	}
-	if checker, ok := v.Interface().(interface{ check() error }); ok {
+	if checker, ok := reflect.TypeAssert[interface{ check() error }](v); ok {
 		return at(path, checker.check())
 	}
 	return nil
@@ -138,13 +138,13 @@ func at(path jsontext.Pointer, err error) error {
 	if err == nil || path == "" {
 		return err
 	}
-	var place string
+	var place strings.Builder
 	for token := range path.Tokens() {
 		if _, notIndex := strconv.Atoi(token); notIndex != nil {
-			place += "." + token
+			place.WriteString("." + token)
 		} else {
-			place += "[" + token + "]"
+			place.WriteString("[" + token + "]")
 		}
 	}
-	return fmt.Errorf("%s: %w", strings.TrimPrefix(place, "."), err)
+	return fmt.Errorf("%s: %w", strings.TrimPrefix(place.String(), "."), err)
 }
