@@ -69,7 +69,7 @@ func (s *Schema) Apply(ctx context.Context, db *sql.DB) error {
 	}
 	defer conn.Close()
 	return conn.Raw(func(raw any) error {
-		pinned := sql.OpenDB(&borrowed{raw.(session), db.Driver(), s.DriverOptions})
+		pinned := sql.OpenDB(&borrowed{raw.(driver.Conn), db.Driver(), s.DriverOptions})
 		defer pinned.Close()
 		if err := s.transact(ctx, pinned); err != nil {
 			_, _ = pinned.ExecContext(context.WithoutCancel(ctx), "ROLLBACK") // fails only if there is nothing to undo
@@ -107,16 +107,10 @@ func (s *Schema) transact(ctx context.Context, db *sql.DB) error {
 	return err
 }
 
-type session interface {
-	driver.Conn
-	driver.ExecerContext
-	driver.QueryerContext
-}
-
 // borrowed is a connector to one open connection, which it never resets,
 // replaces or closes. It gives goose the pool that it asks for.
 type borrowed struct {
-	session
+	driver.Conn
 	driver  driver.Driver
 	options []driver.NamedValue
 }
@@ -126,9 +120,15 @@ func (b *borrowed) Driver() driver.Driver                        { return b.driv
 func (b *borrowed) Close() error                                 { return nil }
 
 func (b *borrowed) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	return b.session.ExecContext(ctx, query, slices.Concat(b.options, args))
+	if conn, ok := b.Conn.(driver.ExecerContext); ok {
+		return conn.ExecContext(ctx, query, slices.Concat(b.options, args))
+	}
+	return nil, driver.ErrSkip // to prepare the statement instead
 }
 
 func (b *borrowed) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	return b.session.QueryContext(ctx, query, slices.Concat(b.options, args))
+	if conn, ok := b.Conn.(driver.QueryerContext); ok {
+		return conn.QueryContext(ctx, query, slices.Concat(b.options, args))
+	}
+	return nil, driver.ErrSkip
 }
