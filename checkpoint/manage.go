@@ -132,7 +132,8 @@ func create(ctx context.Context, store Store, row Thread, records []*Record) err
 	} else if err != nil {
 		return err
 	}
-	if !s.created {
+	// An empty thread may be what an import left when it was cut short.
+	if fillable := s.stored.Revision == 0 && s.stored.Graph == row.Graph && len(records) > 0; !s.created && !fillable {
 		return errors.Join(ErrExists, s.Abandon())
 	}
 	return s.replace(Commit{

@@ -142,7 +142,10 @@ func (m *Memory) Append(ctx context.Context, c Commit) error {
 		}
 		t.merge(c.Metadata)
 		now := time.Now()
-		t.row.Base, t.row.Status, t.row.WakeAt, t.row.Version, t.row.Updated = c.Base, c.Status, c.WakeAt, c.Version, now
+		t.row.Base, t.row.Status, t.row.WakeAt, t.row.Version = c.Base, c.Status, c.WakeAt, c.Version
+		if len(c.Entries) > 0 && !c.Reset {
+			t.row.Updated = now
+		}
 		t.expires = now.Add(c.TTL)
 		if c.Release {
 			t.owner, t.expires = uuid.Nil, time.Time{}

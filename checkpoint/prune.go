@@ -10,7 +10,7 @@ import (
 )
 
 // Retention says which checkpoints [Prune] keeps: those that either field asks
-// for, and always the newest. The zero value keeps everything.
+// for, and always the head and all that is newer. The zero value keeps everything.
 type Retention struct {
 	// Last keeps this many of the newest.
 	Last int
@@ -18,10 +18,10 @@ type Retention struct {
 	Since time.Time
 }
 
-// Expired counts the checkpoints, oldest first, that the rule does not keep.
-func (keep Retention) Expired(checkpoints []*Checkpoint) int {
-	n := 0
-	for keep != (Retention{}) && n < len(checkpoints)-max(keep.Last, 1) &&
+// Expired counts the log's checkpoints, oldest first, that the rule does not keep.
+func (keep Retention) Expired(l *Log) int {
+	n, checkpoints := 0, l.Checkpoints
+	for keep != (Retention{}) && n < len(checkpoints)-max(keep.Last, 1) && checkpoints[n] != l.Head &&
 		(keep.Since.IsZero() || checkpoints[n].Time.Before(keep.Since)) {
 		n++
 	}
@@ -71,7 +71,7 @@ func retained(ctx context.Context, store Store, thread string, keep Retention) (
 	if err != nil {
 		return nil, 0, err
 	}
-	removed := keep.Expired(l.Checkpoints)
+	removed := keep.Expired(l)
 	if removed == 0 {
 		return d.Records, 0, nil
 	}

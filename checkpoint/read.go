@@ -26,7 +26,11 @@ func LoadAt(ctx context.Context, store Store, thread string, id int64) (*Log, er
 	if err != nil {
 		return nil, err
 	}
-	return load(ctx, store, Span{thread, base, id})
+	l, err := load(ctx, store, Span{thread, base, id})
+	if err == nil && (l.Head == nil || l.Head.ID != id) {
+		return nil, errRewritten
+	}
+	return l, err
 }
 
 // LoadSubgraph returns checkpoint id of a subgraph, with its ancestors. top is
@@ -142,7 +146,7 @@ func load(ctx context.Context, store Store, span Span) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.Head == nil && row.Revision != 0 {
+	if l.Head == nil && row.Revision != 0 && span.From == row.Base && span.To == row.Revision {
 		return nil, errRewritten
 	}
 	for _, e := range entries {

@@ -106,7 +106,8 @@ type Thread struct {
 	// Leased reports whether an unexpired lease is held.
 	Leased   bool              `json:"leased,omitzero"`
 	Metadata map[string]string `json:"metadata,omitempty"`
-	// Created and Updated are by the store's clock. Append moves Updated.
+	// Created and Updated are by the store's clock. Updated moves when entries
+	// are appended without a Reset, so looking after a thread does not make it young.
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated"`
 }

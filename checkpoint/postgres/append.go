@@ -13,7 +13,7 @@ import (
 var (
 	appendStep = &statement{
 		name: "superstep_step", writes: true,
-		sql:    `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) IS NOT NULL`,
+		sql:    `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, true) IS NOT NULL`,
 		params: append(appendOne.params[:9:9], pgtype.ByteaOID),
 	}
 	appendOne = &statement{

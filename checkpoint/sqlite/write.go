@@ -139,16 +139,19 @@ func advance(tx executor, c *checkpoint.Commit) error {
 	if n := len(c.Entries); n > 0 {
 		revision = c.Entries[n-1].Seq
 	}
-	var wakeAt any
+	var wakeAt, updated any
+	if len(c.Entries) > 0 && !c.Reset {
+		updated = now.UnixMicro()
+	}
 	if !c.WakeAt.IsZero() {
 		wakeAt = c.WakeAt.UnixMicro()
 	}
 	args := []any{
 		c.Thread, c.Token[:], c.Revision, revision, c.Base, c.Version,
-		now.UnixMicro(), now.Add(c.TTL).UnixMicro(), string(c.Status), wakeAt,
+		updated, now.Add(c.TTL).UnixMicro(), string(c.Status), wakeAt,
 	}
 	const (
-		update = `UPDATE superstep_threads SET revision = ?4, base = ?5, version = ?6, updated = ?7`
+		update = `UPDATE superstep_threads SET revision = ?4, base = ?5, version = ?6, updated = coalesce(?7, updated)`
 		fence  = ` WHERE id = ?1 AND token = ?2 AND revision = ?3`
 	)
 	if c.Release {

@@ -39,9 +39,16 @@ func filtersSelect(k kit) {
 	k.expectList(filter{Metadata: pairs{"tier": "gold"}, Before: k.row("b").Serial}, "a")
 
 	for last := k.row("d").Updated; !k.row("a").Updated.After(last); { // until the store's clock has ticked
-		k.append(a)
+		a.Revision = k.row("a").Revision
+		k.append(a, a.Revision+1)
 		k.Less(time.Since(last), time.Minute, "Append does not move Updated")
 	}
+	updated := k.row("a").Updated
+	a.Revision = k.row("a").Revision
+	k.append(a)
+	a.Reset = true
+	k.append(a, a.Revision+1)
+	k.Equal(updated, k.row("a").Updated, "only new entries move Updated")
 	k.expectList(filter{UpdatedAfter: k.row("d").Updated}, "a")
 	k.expectList(filter{UpdatedBefore: k.row("a").Updated}, "d", "c", "b")
 

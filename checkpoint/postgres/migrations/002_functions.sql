@@ -52,13 +52,14 @@ END $$;
 -- +goose StatementBegin
 CREATE FUNCTION superstep.step_v1(
     _id text, _token uuid, _ttl interval, _from bigint, _to bigint, _base bigint, _status text,
-    _wake_at timestamptz, _version text, _body bytea
+    _wake_at timestamptz, _version text, _body bytea, _touch boolean
 ) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     key bigint;
 BEGIN
     UPDATE superstep.threads SET
-        revision = _to, base = _base, status = _status, wake_at = _wake_at, version = _version, updated = now(),
+        revision = _to, base = _base, status = _status, wake_at = _wake_at, version = _version,
+        updated = CASE WHEN _touch THEN now() ELSE updated END,
         token = CASE WHEN _ttl IS NOT NULL THEN token END,
         expires = coalesce(clock_timestamp() + _ttl, '-infinity')
     WHERE id = _id AND token = _token AND revision = _from
@@ -78,7 +79,8 @@ CREATE FUNCTION superstep.append_v1(
     _reset boolean, _seqs bigint[], _bodies bytea[], _requests text[]
 ) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    key bigint := superstep.step_v1(_id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, NULL);
+    key bigint := superstep.step_v1(
+        _id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, NULL, _to <> _from AND NOT _reset);
 BEGIN
     IF key IS NULL THEN
         RETURN NULL;
@@ -114,7 +116,8 @@ DECLARE
 BEGIN
     FOR applied IN
         UPDATE superstep.threads t SET
-            revision = c.next, base = c.base, status = c.status, wake_at = c.wake_at, version = c.version, updated = now(),
+            revision = c.next, base = c.base, status = c.status, wake_at = c.wake_at, version = c.version,
+            updated = CASE WHEN c.next <> c.revision THEN now() ELSE t.updated END,
             token = CASE WHEN c.ttl IS NOT NULL THEN t.token END,
             expires = coalesce(clock_timestamp() + c.ttl, '-infinity'),
             metadata = coalesce(jsonb_strip_nulls(t.metadata || c.metadata), t.metadata)
