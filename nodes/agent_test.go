@@ -304,3 +304,31 @@ func TestNodesRunWithoutAGraph(t *testing.T) {
 	require.NoError(t, nodes.Tools[state](shout)(t.Context(), &s))
 	assert.Equal(t, "A", s.Messages.Last().Text)
 }
+
+func TestRepliesAndResultsAreStoredOnce(t *testing.T) {
+	reply, input := strings.Repeat("r", 10_000), strings.Repeat("w", 10_000)
+	store := checkpoint.NewMemory()
+	script := chattest.Script(chattest.Call("shout", `{"word":"`+input+`"}`), chattest.Say(reply))
+	_, err := threadOf(t, store, agent{Model: script, Tools: []chat.Tool{shout}}).Invoke(t.Context(), saying("hi"))
+	require.NoError(t, err)
+
+	_, entries, err := store.Read(t.Context(), checkpoint.Span{Thread: "t"})
+	require.NoError(t, err)
+	var stored []byte
+	for _, entry := range entries {
+		stored = append(stored, entry.Body...)
+	}
+	for _, text := range []string{reply, input, strings.ToUpper(input)} {
+		assert.Equal(t, 1, strings.Count(string(stored), text), text[:1])
+	}
+}
+
+func TestMessagesThatArriveAsJSONWithoutIDsAreAllKept(t *testing.T) {
+	g, err := agent{Name: "agent", Model: chattest.Script(done)}.Compile()
+	require.NoError(t, err)
+	input, err := g.Input([]byte(`{"messages":[{"role":"user","text":"one"},{"role":"user","text":"two"}]}`))
+	require.NoError(t, err)
+	result, err := g.Invoke(t.Context(), input)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"one", "two", "done"}, texts(result.State.Messages.Get()))
+}

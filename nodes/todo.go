@@ -23,6 +23,8 @@ type Todos struct {
 
 type lastPlan struct{}
 
+var _ graph.Reducer[[]Todo, []Todo] = lastPlan{}
+
 func (lastPlan) Reduce(_, plan []Todo) ([]Todo, error) { return plan, nil }
 
 // TodoTool returns the tool write_todos, with which a model keeps its plan in the

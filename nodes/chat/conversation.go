@@ -32,6 +32,9 @@ func MessagesOf[S State](s *S) *Messages {
 // Key returns the ID, by which [Messages] tells messages apart.
 func (m Message) Key() string { return m.ID }
 
+// SetKey sets the ID. [Messages] calls it on a message that has none.
+func (m *Message) SetKey(id string) { m.ID = id }
+
 // Messages is the channel that holds a conversation. Parallel tasks may all write
 // to it, and a step stores only the messages that it wrote.
 type Messages struct {
@@ -40,23 +43,13 @@ type Messages struct {
 
 // Append adds messages at the end, and gives an ID to each that has none. A
 // message whose ID is already there replaces that one, in its place.
-func (c *Messages) Append(messages ...Message) {
-	for _, m := range messages {
-		if m.ID == "" {
-			m.ID = c.list.NewID()
-		}
-		c.list.Upsert(m)
-	}
-}
+func (c *Messages) Append(messages ...Message) { c.list.Upsert(messages...) }
 
 // Remove removes the messages with these IDs. The thread's history keeps them.
 func (c *Messages) Remove(ids ...string) { c.list.Remove(ids...) }
 
 // Overwrite replaces the whole conversation.
-func (c *Messages) Overwrite(messages ...Message) {
-	c.list.Overwrite()
-	c.Append(messages...)
-}
+func (c *Messages) Overwrite(messages ...Message) { c.list.Overwrite(messages...) }
 
 // Len returns the number of messages.
 func (c *Messages) Len() int { return c.list.Len() }

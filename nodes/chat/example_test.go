@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/time/rate"
+
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
 )
@@ -30,15 +32,15 @@ func ExampleNewTool() {
 }
 
 func ExampleExtract() {
-	type Ticket struct {
-		Topic  string `json:"topic" enum:"billing,baggage,other"`
-		Urgent bool   `json:"urgent"`
-	}
 	model := chattest.Script(
 		chattest.Say(`{"topic": "luggage", "urgent": true}`), // not in the enum, so the model is asked again
 		chattest.Say(`{"topic": "baggage", "urgent": true}`),
 	)
 
+	type Ticket struct {
+		Topic  string `json:"topic" enum:"billing,baggage,other"`
+		Urgent bool   `json:"urgent" jsonschema:"whether it cannot wait a day"`
+	}
 	ticket, _, err := chat.Extract[Ticket](context.Background(), model, chat.Request{
 		Messages: []chat.Message{chat.User("My suitcase is lost, and my medicine is in it.")},
 	})
@@ -47,10 +49,17 @@ func ExampleExtract() {
 }
 
 func ExampleFallback() {
-	down := chattest.Script(chattest.Fail(&chat.StatusError{Status: 503}))
+	fast := chattest.Script(chattest.Fail(&chat.StatusError{Status: 503}))
 	spare := chattest.Script(chattest.Say("Hello from the spare model."))
 
-	reply, err := chat.Generate(context.Background(), chat.Fallback(down, spare), chat.Request{
+	limiter := rate.NewLimiter(10, 1) // requests a second, and burst
+	budget := chat.NewBudget(0.50)    // US dollars
+	model := chat.Fallback(
+		budget.Limit(chat.RateLimit(fast, limiter), chat.Price{Input: 0.10, Output: 0.50}),
+		budget.Limit(spare, chat.Price{Input: 0.30, Output: 2.50}),
+	)
+
+	reply, err := chat.Generate(context.Background(), model, chat.Request{
 		Messages: []chat.Message{chat.User("Hello?")},
 	})
 	fmt.Println(reply.Text, err)

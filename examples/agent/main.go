@@ -1,0 +1,123 @@
+// Agent is a durable support agent that looks up an order, and pauses for a
+// person before it refunds it.
+//
+// It follows an offline script unless OPENROUTER_API_KEY or OPENAI_BASE_URL is set.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes"
+	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/chat/chattest"
+	"github.com/superstep-go/superstep/nodes/chat/openai"
+)
+
+type order struct {
+	Number int `json:"number" jsonschema:"the order's number"`
+}
+
+var findOrder = chat.NewTool("find_order", "Describes an order.", func(_ context.Context, o order) (string, error) {
+	if o.Number != 1042 {
+		return "", chat.Refuse("there is no order %d", o.Number)
+	}
+	return "One teapot, $35, delivered yesterday.", nil
+}).AsPure()
+
+var refund = chat.NewTool("refund", "Refunds an order in full.", func(_ context.Context, o order) (string, error) {
+	// A real one would hand graph.IdempotencyKey(ctx) to the payment service.
+	return fmt.Sprintf("Order %d is refunded.", o.Number), nil
+})
+
+func run(ctx context.Context, out io.Writer, model chat.Model) error {
+	dir, err := os.MkdirTemp("", "agent")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	store, err := sqlite.Open(ctx, filepath.Join(dir, "threads.db"))
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+
+	agent, err := nodes.Agent[chat.Conversation]{
+		Name:   "support",
+		Model:  model,
+		System: "You help a shop's customers. Look an order up, and refund it if it arrived damaged.",
+		Tools:  []chat.Tool{findOrder, nodes.Approve(refund)},
+	}.Compile(graph.WithCheckpointer(store))
+	if err != nil {
+		return err
+	}
+
+	thread := agent.Thread("ticket-1")
+	result, err := thread.Invoke(ctx, func(s *chat.Conversation) {
+		s.Messages.Append(chat.User("Order 1042 arrived broken. Please refund it."))
+	})
+	for shown := 0; err == nil; {
+		for _, m := range result.State.Messages.Get()[shown:] {
+			show(out, m)
+			shown++
+		}
+		if len(result.Interrupts) == 0 {
+			return nil
+		}
+		// The thread is now only rows in the database. Any process could resume it, days later.
+		fmt.Fprintln(out, "-- paused for a person's approval, which this example gives --")
+		result, err = thread.Resume(ctx, graph.Answers{result.Interrupts[0].ID: nodes.Approved()})
+	}
+	return err
+}
+
+// show quotes what a model wrote, so that it cannot steer the terminal.
+func show(out io.Writer, m chat.Message) {
+	if m.Text != "" {
+		fmt.Fprintf(out, "%-9s  %q\n", m.Role, m.Text)
+	}
+	for _, call := range m.ToolCalls {
+		fmt.Fprintf(out, "%-9s  calls %#q\n", m.Role, call.Name+string(call.Args))
+	}
+}
+
+func script() chat.Model {
+	return chattest.Script(
+		chattest.Call("find_order", `{"number":1042}`),
+		chattest.Call("refund", `{"number":1042}`),
+		chattest.Say("Sorry about the teapot. Your $35 is on its way back."),
+	)
+}
+
+func chooseModel(name string) (chat.Model, error) {
+	model, err := openai.FromEnv(openai.Config{Model: name})
+	if errors.Is(err, openai.ErrNoService) {
+		log.Print("model: an offline script (set OPENROUTER_API_KEY or OPENAI_BASE_URL for a real one)")
+		return script(), nil
+	} else if err != nil {
+		return nil, err
+	}
+	log.Print("model: ", model)
+	return model, nil
+}
+
+func main() {
+	name := flag.String("model", "openai/gpt-6-luna", "the model's name at the service")
+	flag.Parse()
+	log.SetFlags(0)
+	model, err := chooseModel(*name)
+	if err == nil {
+		err = run(context.Background(), os.Stdout, model)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,68 @@
+package nodes_test
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/chat/chattest"
+)
+
+// BenchmarkTurnWith8ToolCalls measures what the library adds to one turn on a new
+// thread: a reply with 8 calls, their results and a last reply. The model and the
+// tools answer at once.
+func BenchmarkTurnWith8ToolCalls(b *testing.B) {
+	var calls chattest.Step
+	for i := range 8 {
+		calls = calls.Call("shout", fmt.Sprintf(`{"word":"w%d"}`, i))
+	}
+	model := chat.NewModel("instant", func(_ context.Context, req chat.Request) (chat.Message, error) {
+		if len(req.Messages) == 1 {
+			return calls.Reply, nil
+		}
+		return chat.Assistant(req.Messages[9].Text), nil
+	})
+	stores := []struct {
+		name string
+		open func(*testing.B) checkpoint.Store
+	}{
+		{"none", nil},
+		{"memory", func(*testing.B) checkpoint.Store { return checkpoint.NewMemory() }},
+		{"sqlite", func(b *testing.B) checkpoint.Store {
+			store, err := sqlite.Open(b.Context(), filepath.Join(b.TempDir(), "bench.db"))
+			require.NoError(b, err)
+			b.Cleanup(func() { require.NoError(b, store.Close()) })
+			return store
+		}},
+	}
+	for _, store := range stores {
+		for _, tool := range []chat.Tool{shout, shout.AsPure()} {
+			b.Run(fmt.Sprintf("store=%s/pure=%t", store.name, tool.Pure), func(b *testing.B) {
+				g, err := agent{Name: "agent", Model: model, Tools: []chat.Tool{tool}}.Compile()
+				require.NoError(b, err)
+				if store.open != nil {
+					g, err = g.With(graph.WithCheckpointer(store.open(b)))
+					require.NoError(b, err)
+				}
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i++ {
+					invoke := g.Invoke
+					if store.open != nil {
+						invoke = g.Thread(strconv.Itoa(i)).Invoke
+					}
+					result, err := invoke(b.Context(), saying("hi"))
+					require.NoError(b, err)
+					require.Equal(b, "W7", result.State.Messages.Last().Text)
+				}
+			})
+		}
+	}
+}
