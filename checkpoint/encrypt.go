@@ -79,42 +79,83 @@ func (s *sealedStore) cipherFor(keyID, thread string, incarnation uuid.UUID) (ci
 
 func place(seq int64) []byte { return binary.AppendVarint(nil, seq) }
 
-func (s *sealedStore) Append(ctx context.Context, c Commit) error {
-	aead, err := s.cipherFor(s.current, c.Thread, c.Incarnation)
+// Seal seals data that belongs to a thread but is kept outside its log, under the
+// keys of a store from [Encrypt]. For any other store it returns data as it is.
+func Seal(store Store, thread string, data []byte) ([]byte, error) {
+	s, ok := store.(*sealedStore)
+	if !ok {
+		return data, nil
+	}
+	sealed, err := s.seal(thread, uuid.Nil, []Entry{{Body: data}})
 	if err != nil {
+		return nil, err
+	}
+	return sealed[0].Body, nil
+}
+
+// Unseal opens what [Seal] returned for the same thread.
+func Unseal(store Store, thread string, data []byte) ([]byte, error) {
+	s, ok := store.(*sealedStore)
+	if !ok {
+		return data, nil
+	}
+	opened, err := s.open(thread, uuid.Nil, []Entry{{Body: data}})
+	if err != nil {
+		return nil, err
+	}
+	return opened[0].Body, nil
+}
+
+func (s *sealedStore) Append(ctx context.Context, c Commit) (err error) {
+	if c.Entries, err = s.seal(c.Thread, c.Incarnation, c.Entries); err != nil {
 		return err
 	}
-	sealed := make([]Entry, len(c.Entries))
-	for i, e := range c.Entries {
-		body := make([]byte, 0, 2+len(s.current)+len(e.Body)+aead.Overhead())
-		body = append(append(body, sealedMark, byte(len(s.current))), s.current...)
-		sealed[i] = Entry{e.Seq, aead.Seal(body, nil, e.Body, place(e.Seq))}
-	}
-	c.Entries = sealed
 	return s.Store.Append(ctx, c)
 }
 
 func (s *sealedStore) Read(ctx context.Context, span Span) (Thread, []Entry, error) {
 	row, entries, err := s.Store.Read(ctx, span)
+	if err == nil {
+		entries, err = s.open(span.Thread, row.Incarnation, entries)
+	}
 	if err != nil {
 		return Thread{}, nil, err
 	}
+	return row, entries, nil
+}
+
+func (s *sealedStore) seal(thread string, incarnation uuid.UUID, entries []Entry) ([]Entry, error) {
+	aead, err := s.cipherFor(s.current, thread, incarnation)
+	if err != nil {
+		return nil, err
+	}
+	sealed := make([]Entry, len(entries))
+	for i, e := range entries {
+		body := make([]byte, 0, 2+len(s.current)+len(e.Body)+aead.Overhead())
+		body = append(append(body, sealedMark, byte(len(s.current))), s.current...)
+		sealed[i] = Entry{e.Seq, aead.Seal(body, nil, e.Body, place(e.Seq))}
+	}
+	return sealed, nil
+}
+
+// open replaces each entry's body by its plain form.
+func (s *sealedStore) open(thread string, incarnation uuid.UUID, entries []Entry) (_ []Entry, err error) {
 	var keyID string
 	var aead cipher.AEAD
 	for i, e := range entries {
 		if len(e.Body) < 2 || e.Body[0] != sealedMark || len(e.Body) < 2+int(e.Body[1]) {
-			return Thread{}, nil, fmt.Errorf("record %d is not encrypted, so it is refused", e.Seq)
+			return nil, fmt.Errorf("record %d is not encrypted, so it is refused", e.Seq)
 		}
 		end := 2 + int(e.Body[1])
 		if id := e.Body[2:end]; aead == nil || string(id) != keyID {
 			keyID = string(id)
-			if aead, err = s.cipherFor(keyID, span.Thread, row.Incarnation); err != nil {
-				return Thread{}, nil, err
+			if aead, err = s.cipherFor(keyID, thread, incarnation); err != nil {
+				return nil, err
 			}
 		}
 		if entries[i].Body, err = aead.Open(nil, nil, e.Body[end:], place(e.Seq)); err != nil {
-			return Thread{}, nil, fmt.Errorf("record %d does not open with key %q: the key is wrong, or the record was changed or moved", e.Seq, keyID)
+			return nil, fmt.Errorf("record %d does not open with key %q: the key is wrong, or the record was changed or moved", e.Seq, keyID)
 		}
 	}
-	return row, entries, nil
+	return entries, nil
 }

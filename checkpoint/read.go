@@ -33,14 +33,14 @@ func LoadAt(ctx context.Context, store Store, thread string, id int64) (*Log, er
 	return l, err
 }
 
-// LoadSubgraph returns checkpoint id of a subgraph, with its ancestors. top is
-// the top-level checkpoint in whose step it was made.
-func LoadSubgraph(ctx context.Context, store Store, thread string, top, id int64) (*Checkpoint, error) {
+// LoadSubgraph returns checkpoint id of a subgraph, with its ancestors and its
+// progress as of record upTo. top is the top-level checkpoint in whose step it was made.
+func LoadSubgraph(ctx context.Context, store Store, thread string, top, id, upTo int64) (*Checkpoint, error) {
 	base, err := baseOf(ctx, store, thread, top)
 	if err != nil {
 		return nil, err
 	}
-	l, err := load(ctx, store, Span{thread, base, id})
+	l, err := load(ctx, store, Span{thread, base, upTo})
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 	if err != nil || next == untouched {
 		var result *Snapshot[S]
 		if err == nil {
-			result = t.snapshotOf(f, row.Status)
+			result = t.snapshotOf(f, row.Status, row.Revision)
 		}
 		if f.session.Abandon() == nil && f.session.Log().Current(row) {
 			t.graph.heads.put(t.id, f)
@@ -74,7 +74,7 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 	}
 	var result *Snapshot[S]
 	if err == nil {
-		result = t.snapshotOf(f, status)
+		result = t.snapshotOf(f, status, f.session.Log().Thread.Revision)
 	}
 	t.graph.heads.put(t.id, f)
 	return result, err

@@ -25,21 +25,23 @@ type attempt struct {
 	// scope is set if this is only a part of an execution.
 	scope *scope
 
-	node    schedule.Node
-	index   int32 // among the step's tasks, or noTask
-	step    int32 // of the checkpoint that it started from
-	try     int32
-	effects atomic.Int32 // how many Once functions are running on the draft
+	node  schedule.Node
+	index int32 // among the step's tasks, or noTask
+	step  int32 // of the checkpoint that it started from
+	try   int32
+
 	// routed holds what the routes chose, once routing has begun.
 	routed  []schedule.Node
 	inline  [1]schedule.Node // backs routed
 	routing bool
 
-	// The mutex of the whole execution guards the rest, in each of its parts.
-	// eventful tells without it whether there are extras.
-	ended    bool
-	eventful atomic.Bool
-	mu       sync.Mutex
+	// shut counts the functions now running whose writes to the draft a rerun would skip.
+	shut atomic.Int32
+	// entered is set before the lock is first taken, so that an attempt which
+	// asks for nothing can end without taking it.
+	entered, ended atomic.Bool
+	// The mutex of the whole execution guards the extras of each of its parts.
+	mu sync.Mutex
 	*extras
 }
 
@@ -50,7 +52,9 @@ const noTask = -1
 // [Parallel], the inside of a [Once], or the error handler.
 type scope struct {
 	whole *attempt // nil for the error handler, which is an execution itself
-	path  string
+	// lender is whose draft it works on, if it has none of its own.
+	lender *attempt
+	path   string
 }
 
 // extras holds what few attempts need.
@@ -76,7 +80,9 @@ type extras struct {
 
 	names      map[string]bool
 	asked, ids int
-	calls      sync.WaitGroup
+	calls      sync.WaitGroup // subgraphs that are running
+	lent       int            // and how many of them have the task's slots
+	lending    sync.Mutex     // guards lent
 	watched    []watchedRead
 }
 
@@ -134,9 +140,12 @@ func (a *attempt) enter() error {
 	if a == nil {
 		return ErrNoTask
 	}
+	if !a.entered.Load() {
+		a.entered.Store(true)
+	}
 	whole := a.whole()
 	whole.mu.Lock()
-	if a.ended || whole.ended {
+	if a.ended.Load() || whole.ended.Load() {
 		whole.mu.Unlock()
 		return ErrNoTask
 	}
@@ -150,7 +159,7 @@ func (a *attempt) more() *extras {
 	if a.extras == nil {
 		a.extras = new(extras)
 		a.gotos = a.inlineGotos[:0]
-		a.eventful.Store(true)
+		a.entered.Store(true)
 	}
 	return a.extras
 }
@@ -178,6 +187,22 @@ func (a *attempt) misused() error {
 	}
 	defer a.leave()
 	return a.more().misuse
+}
+
+// shutWhile runs fn with the attempt's draft closed to writes.
+func (a *attempt) shutWhile(fn func()) {
+	owner := a.drafter()
+	owner.shut.Add(1)
+	defer owner.shut.Add(-1)
+	fn()
+}
+
+// drafter returns the attempt that the channels of a's draft report to.
+func (a *attempt) drafter() *attempt {
+	for a.scope != nil && a.scope.lender != nil {
+		a = a.scope.lender
+	}
+	return a
 }
 
 // pause marks a locked attempt as pausing.
@@ -235,18 +260,22 @@ func (a *attempt) reserve(what, name string) (string, error) {
 func (a *attempt) part(ctx context.Context, p *attempt, name string) *attempt {
 	p.Context, p.frame, p.arg = ctx, a.frame, a.arg
 	p.node, p.index, p.step, p.try, p.routing = a.node, a.index, a.step, a.try, a.routing
-	p.scope = &scope{a.whole(), name + "/"}
+	p.scope = &scope{whole: a.whole(), path: name + "/"}
+	if p.draft == a.draft {
+		p.scope.lender = a
+	}
 	return p
 }
 
 // end closes the attempt to further requests and returns its error, if what the
 // node returned stands. Afterwards its fields can be read freely.
 func (a *attempt) end(err error) error {
-	whole := a.whole()
-	whole.mu.Lock()
-	a.ended = true
+	if a.ended.Store(true); a.entered.Load() {
+		mu := &a.whole().mu
+		mu.Lock()
+		mu.Unlock() //nolint:staticcheck // it waits for whoever is inside
+	}
 	x := a.extras
-	whole.mu.Unlock()
 	if x == nil {
 		return err
 	}

@@ -60,27 +60,30 @@ const (
 	replaced                  // as a whole, which only one task of a step may do
 )
 
-// write notes a write and reports whether the channel should record it.
+// write notes a write, and reports whether the channel may make it.
 func (h *header) write(how mark) bool {
 	a := h.task
 	if a == nil {
-		return false
+		return true
 	}
-	if h.self != h || a.routing || a.effects.Load() > 0 {
+	if h.self != h || a.ended.Load() || a.shut.Load() > 0 || a.routing {
 		h.refuse()
+		return false
 	}
 	h.mark |= how
 	return true
 }
 
 func (h *header) refuse() {
-	switch {
+	switch a := h.task; {
+	case a.ended.Load():
 	case h.self != h:
 		h.fail(errors.New("a write went to a copy of it, and would be lost; pass *State, not State"))
-	case h.task.routing:
-		h.fail(errors.New("a conditional edge cannot write"))
+	case a.shut.Load() > 0:
+		h.fail(errors.New("it was written while a graph.Once function, a graph.Parallel branch or a subgraph's input ran, " +
+			"which a rerun would skip; there, write only to the state that you are given, or return the value"))
 	default:
-		h.fail(errors.New("it was written while a graph.Once function ran, which a rerun would skip; return the value and write it afterwards"))
+		h.fail(errors.New("a conditional edge cannot write"))
 	}
 }
 

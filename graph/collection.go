@@ -74,11 +74,13 @@ func (c *Collection[T, C]) CopyAll(items []T) []T {
 // key comes from [Items.KeyOf]. If that is empty, a method SetKey(string) of *T is
 // given a [NewID]; without one the write is refused.
 func (c *Collection[T, C]) Write(edit Edit[T]) {
-	recording := c.write(added)
+	if !c.write(added) {
+		return
+	}
 	c.edits = append(c.edits, edit)
 	last := c.edits[len(c.edits)-1:]
 	err := c.settle(&last[0])
-	if !recording {
+	if c.task == nil {
 		if c.edits = nil; err == nil {
 			err = c.apply(last)
 		}
@@ -93,12 +95,11 @@ func (c *Collection[T, C]) Write(edit Edit[T]) {
 // Clear empties the collection, which makes the task's writes an overwrite. That
 // beats the other writes of its step; two in one step are an [ErrConflict].
 func (c *Collection[T, C]) Clear() {
-	c.write(replaced)
+	if !c.write(replaced) {
+		return
+	}
 	c.items, c.edits, c.applied = *new(C), nil, 0
 }
-
-// NewKey returns a fresh key, as [NewID] does, for a writer that has no context.
-func (c *Collection[T, C]) NewKey() string { return c.task.newID() }
 
 // MarshalJSON encodes the items as an array or an object.
 func (c *Collection[T, C]) MarshalJSON() ([]byte, error) {
@@ -158,7 +159,10 @@ func (c *Collection[T, C]) apply(edits []Edit[T]) error {
 
 // extend makes edits whose items are already settled and shared.
 func (c *Collection[T, C]) extend(edits ...Edit[T]) error {
-	if c.Items(); c.write(added) {
+	if !c.write(added) {
+		return nil
+	}
+	if c.Items(); c.task != nil {
 		c.edits = append(c.edits, edits...)
 		c.applied = len(c.edits)
 	}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -48,7 +49,7 @@ func (g *Graph[S]) Inspect(ctx context.Context, sub Subgraph) iter.Seq2[*Snapsho
 			yield(nil, &Error{Graph: g.name, Err: incompatible("that is a run of graph %q", sub.Graph)})
 			return
 		}
-		c, err := checkpoint.LoadSubgraph(ctx, sub.store, sub.thread, sub.top, sub.head)
+		c, err := checkpoint.LoadSubgraph(ctx, sub.store, sub.thread, sub.top, sub.head, sub.upTo)
 		if err != nil {
 			yield(nil, &Error{Graph: g.name, Thread: sub.thread, Err: err})
 		}
@@ -125,7 +126,7 @@ func (g *Graph[S]) past(c *checkpoint.Checkpoint, s state, in Subgraph) *Snapsho
 	for _, t := range c.Tasks {
 		snapshot.Next = append(snapshot.Next, t.Node)
 	}
-	if c.Parent != nil {
+	if in.upTo = cmp.Or(in.upTo, c.ID); c.Parent != nil {
 		snapshot.Subgraphs = in.within(c.Parent, c.Ran)
 	}
 	return snapshot

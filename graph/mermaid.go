@@ -110,12 +110,15 @@ func (d *drawing) node(n checkpoint.Node, heads []*checkpoint.Checkpoint, indent
 // mermaidText writes as entities all that Mermaid, Markdown or HTML could act on.
 func mermaidText(name string) string {
 	var b strings.Builder
-	runes := []rune(name)
+	runes, plain := []rune(name), " _-"
+	if strings.Contains(name, "direction") {
+		plain = "_-" // Mermaid obeys "direction TB" even inside quotes
+	}
 	word := func(i int) bool {
 		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
 	}
 	for i, r := range runes {
-		if word(i) || strings.ContainsRune(" _-", r) && word(i-1) && word(i+1) {
+		if word(i) || strings.ContainsRune(plain, r) && word(i-1) && word(i+1) {
 			b.WriteRune(r)
 		} else {
 			fmt.Fprintf(&b, "#%d;", r)

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,14 +40,9 @@ func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, 
 	}
 
 	found, err := runOnce(p, full, false, func(encode bool) (jsontext.Value, error) {
-		drafter := a.drafter()
-		drafter.effects.Add(1)
-		defer drafter.effects.Add(-1)
 		var err error
-		if result, err = fn(p, p.idempotencyKey()); err != nil {
-			return nil, err
-		}
-		if err := drafter.misused(); err != nil {
+		a.shutWhile(func() { result, err = fn(p, p.idempotencyKey()) })
+		if err := cmp.Or(err, a.drafter().misused()); err != nil {
 			return nil, err
 		}
 		if err := codec.Settle(codec.For[T](), &result); err != nil || !encode {
@@ -70,16 +66,6 @@ func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, 
 	return result, nil
 }
 
-// drafter returns the attempt that the channels of a's draft report to.
-func (a *attempt) drafter() *attempt {
-	if fields := a.frame.layout.fields; len(fields) > 0 {
-		if task := fields[0].header(a.draft).task; task != nil {
-			return task
-		}
-	}
-	return a
-}
-
 // runOnce runs effect as the whole of part p, ends p and stores what came of it. If
 // that is stored already, p takes on the stored outcome instead, which is
 // returned. drafted means that p has a draft of its own, whose writes count.
@@ -90,6 +76,9 @@ func runOnce(p *attempt, name string, drafted bool, effect func(encode bool) (js
 	at, recorded := p.memory()
 	if recorded {
 		at.view(func(t *checkpoint.TaskLog) { found = t.Once[name] })
+	}
+	if found != nil {
+		p.markPersonal() // it may rest on an answer
 	}
 	p.leave()
 	if found != nil {

@@ -95,7 +95,8 @@ func WithStepLimit(steps int) Setting {
 }
 
 // WithMaxConcurrency sets how many tasks may run at once, those of subgraphs
-// included. By default, and with 0, all the tasks of a step do.
+// included. A subgraph also keeps to its own limit. By default, and with 0, all the
+// tasks of a step run at once.
 func WithMaxConcurrency(tasks int) Setting {
 	return func(s *settings) { s.maxConcurrency = tasks }
 }
@@ -226,14 +227,11 @@ func (p *program) newCall(options []RunOption) (*call, error) {
 // inherit returns the settings of a subgraph, own, under those of its caller.
 func (s *settings) inherit(own *settings) *settings {
 	merged := *s
-	merged.breakpoints = own.breakpoints
+	merged.breakpoints, merged.maxConcurrency = own.breakpoints, own.maxConcurrency // the caller's slots come on top
 	merged.middleware = slices.Concat(s.middleware, own.middleware)
 	merged.runMiddleware = slices.Concat(s.runMiddleware, own.runMiddleware)
 	if own.stepLimit != 0 && (s.stepLimit == 0 || own.stepLimit < s.stepLimit) {
 		merged.stepLimit = own.stepLimit
-	}
-	if s.maxConcurrency == 0 {
-		merged.maxConcurrency = own.maxConcurrency
 	}
 	return &merged
 }

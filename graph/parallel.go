@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -53,19 +54,25 @@ func Parallel[S any](ctx context.Context, s *S, branches ...Branch[S]) error {
 	}
 
 	errs := make([]error, len(branches))
-	var running sync.WaitGroup
-	for i, b := range branches {
+	for i := range branches {
 		parts[i], errs[i] = a.part(ctx, l.newAttempt(a.draft), names[i]), errExited
-		run := func() {
-			errs[i] = runBranch(parts[i], names[i], b.Once, func(ctx context.Context, s state) error { return b.Run(ctx, typed[S](s)) })
-		}
-		if i < len(branches)-1 {
-			running.Go(run)
-		} else {
-			run()
-		}
 	}
-	running.Wait()
+	a.shutWhile(func() {
+		var running sync.WaitGroup
+		defer running.Wait()
+		for i, b := range branches {
+			run := func() {
+				errs[i] = runBranch(parts[i], names[i], b.Once, func(ctx context.Context, s state) error {
+					return cmp.Or(b.Run(ctx, typed[S](s)), a.drafter().misused())
+				})
+			}
+			if i < len(branches)-1 {
+				running.Go(run)
+			} else {
+				run()
+			}
+		}
+	})
 	return a.join(parts, errs)
 }
 

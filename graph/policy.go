@@ -111,6 +111,9 @@ func Timeout(d time.Duration) NodeOption {
 func OnError[S any](handle func(ctx context.Context, s *S, err error) error) NodeOption {
 	return nodeOption(func(p *policy, l *layout) error {
 		p.onError = func(ctx context.Context, s state, err error) error { return handle(ctx, typed[S](s), err) }
+		if handle == nil {
+			return errors.New("its error handler is nil")
+		}
 		return sameState[S](l, "its error handler")
 	})
 }

@@ -31,7 +31,9 @@ func (c *Reduced[V, W, R]) Get() V { return copyOut(&c.header, c.value) }
 
 // Write hands a copy of w to the reducer.
 func (c *Reduced[V, W, R]) Write(w W) {
-	c.write(added)
+	if !c.write(added) {
+		return
+	}
 	if c.writes == nil {
 		c.writes = c.first[:0]
 	}
@@ -52,7 +54,9 @@ func (c *Reduced[V, W, R]) Write(w W) {
 // Overwrite replaces the value, bypassing the reducer. It beats the other
 // writes of its step; two in one step are an [ErrConflict].
 func (c *Reduced[V, W, R]) Overwrite(v V) {
-	c.write(replaced)
+	if !c.write(replaced) {
+		return
+	}
 	if err := c.set(v); err != nil {
 		c.fail(err)
 	}
@@ -101,7 +105,9 @@ func (*Reduced[V, W, R]) describe() description {
 func (c *Reduced[V, W, R]) merge(other channel) error {
 	from := other.(*Reduced[V, W, R])
 	if from.mark&replaced != 0 {
-		c.write(replaced)
+		if !c.write(replaced) {
+			return nil
+		}
 		c.value = from.value
 		return nil
 	}
@@ -109,7 +115,10 @@ func (c *Reduced[V, W, R]) merge(other channel) error {
 }
 
 func (c *Reduced[V, W, R]) reduceAll(writes []W) error {
-	if c.write(added) {
+	if !c.write(added) {
+		return nil
+	}
+	if c.task != nil {
 		c.writes = append(c.writes, writes...)
 	}
 	for _, w := range writes {
@@ -139,7 +148,9 @@ func (c *Reduced[V, W, R]) dump(ops []checkpoint.Op) ([]checkpoint.Op, error) {
 func (c *Reduced[V, W, R]) replay(op checkpoint.Op) error {
 	switch op.Kind {
 	case checkpoint.OpSet:
-		c.write(replaced)
+		if !c.write(replaced) {
+			return nil
+		}
 		c.value = *new(V)
 		return codec.Unmarshal(op.Value, &c.value)
 	case checkpoint.OpReduce:

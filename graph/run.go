@@ -47,8 +47,7 @@ type frame struct {
 	tasks     []task
 	// pause means that a breakpoint stands before tasks.
 	pause bool
-	// slots holds a token for each goroutine that helps to run tasks, if they are limited.
-	slots chan struct{}
+	slots slots
 
 	// journal is nil if nothing is recorded.
 	*journal
@@ -104,7 +103,7 @@ func (f *frame) init(ctx context.Context, p *program, r *run, s *settings, commi
 	f.program, f.run, f.settings, f.ctx, f.state = p, r, s, ctx, committed
 	f.step, f.tasks, f.nesting = -1, f.inlineTasks[:0], &topLevel
 	if s.maxConcurrency > 0 {
-		f.slots = make(chan struct{}, s.maxConcurrency-1)
+		f.slots = slots{make(chan struct{}, s.maxConcurrency)}
 	}
 }
 

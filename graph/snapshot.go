@@ -62,9 +62,10 @@ type Subgraph struct {
 	Name  string
 	Graph string
 
-	store     checkpoint.Store
-	thread    string
-	top, head int64
+	store  checkpoint.Store
+	thread string
+	// head is its newest checkpoint, in the step of top, as of record upTo.
+	top, head, upTo int64
 }
 
 // State returns the thread as it stands. It takes no lease.
@@ -100,7 +101,7 @@ func (t *Thread[S]) State(ctx context.Context) (*Snapshot[S], error) {
 	if err != nil {
 		return nil, t.wrap(err)
 	}
-	return t.snapshotOf(f, head.log.Thread.Status), nil
+	return t.snapshotOf(f, head.log.Thread.Status, head.log.Thread.Revision), nil
 }
 
 func (t *Thread[S]) load(ctx context.Context) (*checkpoint.Log, error) {
@@ -126,14 +127,14 @@ func (in Subgraph) within(c *checkpoint.Checkpoint, progress []checkpoint.TaskLo
 	for i := range progress {
 		for _, name := range slices.Sorted(maps.Keys(progress[i].Calls)) {
 			head := progress[i].Calls[name]
-			subs = append(subs, Subgraph{c.Tasks[i].Node, i, name, head.Start().Call.Graph, in.store, in.thread, in.top, head.ID})
+			subs = append(subs, Subgraph{c.Tasks[i].Node, i, name, head.Start().Call.Graph, in.store, in.thread, in.top, head.ID, in.upTo})
 		}
 	}
 	return subs
 }
 
 // snapshotOf describes a frame that stands at the head and is not running.
-func (t *Thread[S]) snapshotOf(f *frame, status Status) *Snapshot[S] {
+func (t *Thread[S]) snapshotOf(f *frame, status Status, revision int64) *Snapshot[S] {
 	view, err := f.view()
 	if err != nil {
 		view = f.layout.clone(f.state)
@@ -141,7 +142,7 @@ func (t *Thread[S]) snapshotOf(f *frame, status Status) *Snapshot[S] {
 	s := newSnapshot[S](f.head, view)
 	pending := f.head.Pending()
 	s.Status, s.WakeAt = standing(status, pending)
-	s.Next, s.Subgraphs = f.next(), Subgraph{store: t.graph.store, thread: t.id}.within(f.head, f.head.Progress)
+	s.Next, s.Subgraphs = f.next(), Subgraph{store: t.graph.store, thread: t.id, upTo: revision}.within(f.head, f.head.Progress)
 	for _, p := range pending {
 		if !p.Sleep {
 			s.Interrupts = append(s.Interrupts, questionOf(p.Question, p.Path, p.Node))

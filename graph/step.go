@@ -1,9 +1,6 @@
 package graph
 
 import (
-	"sync"
-	"sync/atomic"
-
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph/internal/schedule"
 )
@@ -53,9 +50,9 @@ func (f *frame) runTasks() (Status, error) {
 			return Failed, f.wrap(err)
 		}
 	}
-	if count == 1 {
+	if count == 1 && f.slots == nil {
 		f.perform(first, nil)
-	} else if count > 1 {
+	} else if count > 0 {
 		f.performAll(count)
 	}
 	for i := range f.tasks {
@@ -88,61 +85,4 @@ func (f *frame) unfinished() (Status, error) {
 		return Failed, f.wrap(stopped(f.ctx))
 	}
 	return status, joinSome(errs)
-}
-
-// A crew runs a step's tasks in parallel, on as few goroutines as keep any task
-// from waiting for another. Whoever takes a task first makes sure that a spare
-// goroutine is on its way for the next. So quick tasks share a few goroutines,
-// and ones that block each get their own.
-type crew struct {
-	frame   *frame
-	taken   atomic.Int32
-	left    atomic.Int32 // tasks that have not ended
-	spare   atomic.Bool
-	helpers sync.WaitGroup
-	// dismissed tells a spare that waits for a slot that nothing is left for it.
-	dismissed chan struct{}
-}
-
-func (f *frame) performAll(count int) {
-	c := &crew{frame: f}
-	c.left.Store(int32(count))
-	defer c.helpers.Wait()
-	if f.slots != nil {
-		c.dismissed = make(chan struct{})
-		defer close(c.dismissed)
-	}
-	c.work()
-}
-
-func (c *crew) work() {
-	f := c.frame
-	for {
-		i := c.taken.Add(1) - 1
-		if int(i) >= len(f.tasks) || f.ctx.Err() != nil {
-			return
-		}
-		if !f.tasks[i].runnable() {
-			continue
-		}
-		if int(i)+1 < len(f.tasks) && !c.spare.Load() && c.spare.CompareAndSwap(false, true) {
-			c.helpers.Go(c.help)
-		}
-		f.perform(i, &c.left)
-	}
-}
-
-// help joins the crew. The goroutine that formed it has a slot already: that of
-// the call, or of the task whose subgraph this is.
-func (c *crew) help() {
-	if slots := c.frame.slots; slots != nil {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-		case <-c.dismissed:
-			return
-		}
-	}
-	c.spare.Store(false)
-	c.work()
 }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -86,6 +87,7 @@ func (p *program) call(ctx context.Context, name string, shared bool, input node
 	}
 	status, err := func() (Status, error) {
 		defer a.whole().calls.Done()
+		defer a.whole().lendSlots()()
 		if err := f.enterAt(head, input); err != nil {
 			return Failed, f.wrap(err)
 		}
@@ -153,9 +155,7 @@ func (p *program) nest(ctx context.Context, a *attempt, name string, shared bool
 		caller: a, callerState: up.state, path: append(slices.Clip(up.path), node.name), scope: a.site().Within(name),
 		shared: shared, hasty: up.hasty || node.timeout > 0,
 	}
-	if up.slots != nil {
-		f.slots = up.slots
-	}
+	f.slots = append(f.slots, up.slots...)
 	if at, ok := a.memory(); ok {
 		f.journal = &journal{session: at.session, callAt: at.checkpoint.ID, callTask: at.task, callName: name}
 		at.view(func(t *checkpoint.TaskLog) { head = t.Calls[name] })
@@ -173,7 +173,10 @@ func (f *frame) enterAt(head *checkpoint.Checkpoint, input nodeFunc) error {
 		f.state = f.layout.clone(f.layout.empty)
 	}
 	if head == nil {
-		return f.write(checkpoint.FromInput, f.start, input, nil)
+		return f.write(checkpoint.FromInput, f.start, func(ctx context.Context, s state) (err error) {
+			f.caller.shutWhile(func() { err = input(ctx, s) })
+			return cmp.Or(err, f.caller.drafter().misused())
+		}, nil)
 	}
 	if was := head.Start().Call.Graph; was != f.name {
 		return incompatible("the task is part of the way through subgraph %q", was)

@@ -238,7 +238,7 @@ func (a *attempt) through(middleware []Middleware, run nodeFunc) error {
 
 // follow asks the routes where to go, unless the task is pausing or diverted.
 func (a *attempt) follow(routes []route) error {
-	if (a.scope != nil || a.eventful.Load()) && !a.mayRoute() {
+	if (a.scope != nil || a.entered.Load()) && !a.mayRoute() {
 		return nil
 	}
 	a.routing = true

@@ -22,7 +22,9 @@ func (c *Value[T]) Get() T { return copyOut(&c.header, c.value) }
 // Set writes a copy of v, in the form that storing and reloading it would give.
 // A value that cannot be stored whole fails the task.
 func (c *Value[T]) Set(v T) {
-	c.write(replaced)
+	if !c.write(replaced) {
+		return
+	}
 	c.value = v
 	if err := codec.Settle(planOf[T](&c.header), &c.value); err != nil {
 		c.value = *new(T)
@@ -45,7 +47,9 @@ func (*Value[T]) describe() description {
 }
 
 func (c *Value[T]) merge(other channel) error {
-	c.write(replaced)
+	if !c.write(replaced) {
+		return nil
+	}
 	c.value = other.(*Value[T]).value
 	return nil
 }
@@ -62,7 +66,9 @@ func (c *Value[T]) replay(op checkpoint.Op) error {
 	if op.Kind != checkpoint.OpSet {
 		return errOpKind(op)
 	}
-	c.write(replaced)
+	if !c.write(replaced) {
+		return nil
+	}
 	c.value = *new(T)
 	return codec.Unmarshal(op.Value, &c.value)
 }

@@ -44,9 +44,6 @@ func (l *ByID[T]) Last() (item T, ok bool) {
 // Backward yields a copy of each item, last first.
 func (l *ByID[T]) Backward() iter.Seq[T] { return l.copies(l.channel.Items().order.Backward()) }
 
-// NewID returns an id for a new item, as [graph.NewID] does.
-func (l *ByID[T]) NewID() string { return l.channel.NewKey() }
-
 type ownKey[T Keyed] struct{}
 
 func (ownKey[T]) of(item T) string { return item.Key() }

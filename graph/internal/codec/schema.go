@@ -24,6 +24,8 @@ type schema struct {
 	Minimum     *float64           `json:"minimum,omitzero"`
 	Maximum     *float64           `json:"maximum,omitzero"`
 	Items       *schema            `json:"items,omitzero"`
+	MinItems    *int               `json:"minItems,omitzero"`
+	MaxItems    *int               `json:"maxItems,omitzero"`
 	Properties  map[string]*schema `json:"properties,omitzero"`
 	Required    []string           `json:"required,omitzero"`
 	// Additional is a schema, or false.
@@ -87,7 +89,11 @@ func schemaOf(t reflect.Type, within []reflect.Type) *schema {
 		if t.Elem() == reflect.TypeFor[byte]() {
 			return &schema{Type: types{"string", "null"}}
 		}
-		return &schema{Type: types{"array", "null"}, Items: schemaOf(t.Elem(), within)}
+		s := &schema{Type: types{"array", "null"}, Items: schemaOf(t.Elem(), within)}
+		if t.Kind() == reflect.Array {
+			s.Type, s.MinItems, s.MaxItems = s.Type[:1], new(t.Len()), new(t.Len())
+		}
+		return s
 	case reflect.Map:
 		return &schema{Type: types{"object", "null"}, Additional: encodeSchema(t.Elem(), within...)}
 	case reflect.Struct:
@@ -104,12 +110,7 @@ func integerSchema(t reflect.Type) *schema {
 	if t.Kind() >= reflect.Uint {
 		low = 0
 	}
-	if low == 0 || t.Bits() < 64 {
-		s.Minimum = &low
-	}
-	if t.Bits() < 64 {
-		s.Maximum = new(low + span - 1)
-	}
+	s.Minimum, s.Maximum = &low, new(low+span-1)
 	return s
 }
 
@@ -164,7 +165,9 @@ func (s *schema) validate(v any) error {
 			err = fmt.Errorf("%v is out of range", v)
 		}
 	case []any:
-		is = "array"
+		if is = "array"; s.MinItems != nil && len(v) != *s.MinItems {
+			err = fmt.Errorf("want %d elements, got %d", *s.MinItems, len(v))
+		}
 		for i := 0; s.Items != nil && err == nil && i < len(v); i++ {
 			if err = s.Items.validate(v[i]); err != nil {
 				err = fmt.Errorf("element %d: %w", i, err)
