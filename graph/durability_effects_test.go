@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -198,6 +200,21 @@ func TestDurabOnceDoesNotPayPastAnIgnoredInterruptOrAfterItsNode(t *testing.T) {
 	}).Thread("t").Invoke(t.Context(), nil))
 	assert.ErrorIs(t, late(), graph.ErrNoTask)
 	assert.Empty(t, bank.keys)
+}
+
+// By then the thread's new owner may have called the payment off.
+func TestDurabOnceDoesNotPayWhenItsLeaseMayHavePassedToAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var bank durabBank
+		var down atomic.Bool
+		_, err := durabChain(t, durabOutage(checkpoint.NewMemory(), &down), func(ctx context.Context, s *durabState) error {
+			down.Store(true)
+			time.Sleep(time.Minute)
+			return bank.pay(context.WithoutCancel(ctx), s)
+		}).Thread("t").Invoke(t.Context(), nil)
+		assert.ErrorIs(t, err, checkpoint.ErrLeaseLost)
+		assert.Empty(t, bank.keys)
+	})
 }
 
 // A durabLedger is a table of the application's, in the store's database.

@@ -134,7 +134,7 @@ func (d *durabTrial) play(t *testing.T, s scenario, store checkpoint.Store) (str
 				require.ErrorIs(t, r.err, d.fault.err)
 			}
 			if outcome = a.Expect.Outcome; !d.fault.lands || !d.struck.Commit.Release {
-				outcome = outcomeOf(a, p.act(d.rollBack(p, store, a, before.Revision, runs)))
+				outcome = durabRedeliver(p, a, func() int { return durabRollBack(p, store, before.Revision, runs) })
 			}
 		}
 		p.check(a, p.observe(outcome))
@@ -142,21 +142,43 @@ func (d *durabTrial) play(t *testing.T, s scenario, store checkpoint.Store) (str
 	return struck
 }
 
-// rollBack has the world forget the executions of an action that left no result
-// to build on, so that scripted failures come again as they did. It returns what
-// remains of the action.
-func (*durabTrial) rollBack(p *player, store checkpoint.Store, a action, since int64, runs map[string]int) action {
+// durabRedeliver finishes an action that was cut short. A step limit counts the steps
+// of one call, so the repeat gets what is left of it; and is itself repeated if that
+// was too little for a subgraph.
+func durabRedeliver(p *player, a action, rollBack func() (steps int)) string {
+	steps := rollBack()
+	if a.Expect.Outcome != "error:limit" {
+		return outcomeOf(a, p.act(a))
+	}
+	limit := cmp.Or(a.Limit, 100)
+	want := len(slices.DeleteFunc(slices.Clone(a.Expect.History), func(e entry) bool { return e.Source != "loop" }))
+	for range limit {
+		a.Limit = limit - steps
+		outcome := outcomeOf(a, p.act(a))
+		runs := p.world.runs
+		if steps = rollBack(); steps >= want || outcome != "error:limit" {
+			p.world.runs = runs
+			return outcome
+		}
+	}
+	return "stuck"
+}
+
+// durabRollBack has the world forget the executions since a revision that left no
+// result to build on, so that scripted failures come again as they did. runs are its
+// counters at that revision. It returns the steps that were stored since.
+func durabRollBack(p *player, store checkpoint.Store, since int64, runs map[string]int) (steps int) {
 	p.world.runs = map[string]int{}
 	maps.Copy(p.world.runs, runs)
 	dump, err := checkpoint.Export(p.t.Context(), store, p.id)
 	if errors.Is(err, checkpoint.ErrNotFound) {
-		return a
+		return 0
 	}
 	require.NoError(p.t, err)
 	log, err := dump.Log()
 	require.NoError(p.t, err)
 
-	failures, steps := map[string]int{}, 0
+	failures := map[string]int{}
 	for _, r := range dump.Records[since:] {
 		if r.Plan != nil && r.Base != 0 && r.Plan.Source == checkpoint.FromLoop {
 			steps++
@@ -171,10 +193,7 @@ func (*durabTrial) rollBack(p *player, store checkpoint.Store, a action, since i
 			delete(failures, task)
 		}
 	}
-	if a.Expect.Outcome == "error:limit" {
-		a.Limit = cmp.Or(a.Limit, 100) - steps // the limit counts the steps of one call
-	}
-	return a
+	return steps
 }
 
 // durabCounter names the counter of a stored task, if it has one.
