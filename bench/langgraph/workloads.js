@@ -152,8 +152,11 @@ async function chat(options) {
     return micros;
   }
 
-  return async () => {
-    const thread = newThread();
+  /**
+   * @param {ReturnType<typeof newThread>} thread
+   * @param {number} turns
+   */
+  async function talk(thread, turns) {
     /** @type {number[]} */
     const marks = [];
     const sample = await repeat(turns, 1, (turn) => {
@@ -161,12 +164,19 @@ async function chat(options) {
       return graph.invoke({ messages: [new HumanMessage({ ...script[2 * turn] })] }, { ...thread, durability: "sync" });
     });
     marks.push(performance.now());
-    const tenth = Math.floor(turns / 10);
-    const growth = (marks[turns] - marks[turns - tenth]) / (marks[tenth] - marks[0]);
+    const tenth = Math.ceil(turns / 10);
+    return { ...sample, growth: (marks[turns] - marks[turns - tenth]) / (marks[tenth] - marks[0]) };
+  }
 
+  let hasRun = false;
+  return async () => {
+    if (hasRun) await talk(newThread(), Math.ceil(turns / 10)); // the lead-in of subject/chat.go
+    hasRun = true;
+    const thread = newThread();
+    const sample = await talk(thread, turns);
     const loads = [];
     for (let i = 0; i < coldLoads; i++) loads.push(await load(thread));
-    return { ...sample, growth, loadMicros: median(loads) };
+    return { ...sample, loadMicros: median(loads) };
   };
 }
 

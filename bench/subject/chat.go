@@ -27,7 +27,6 @@ type conversation struct {
 
 // Chat is W6: on one thread, each call adds a message and its reply.
 type Chat struct {
-	// Turns must be at least 10.
 	Turns int
 	// Encrypted seals the thread. Rereads has the node read every message in each turn.
 	Encrypted, Rereads bool
@@ -54,6 +53,7 @@ type chatRun struct {
 	key    checkpoint.Key
 	script []message
 	graph  *graph.Graph[conversation]
+	hasRun bool
 }
 
 func (r *chatRun) compile(store checkpoint.Store) (g *graph.Graph[conversation], err error) {
@@ -76,23 +76,40 @@ func (r *chatRun) compile(store checkpoint.Store) (g *graph.Graph[conversation],
 	return b.Compile(graph.WithCheckpointer(store))
 }
 
-func (r *chatRun) run(ctx context.Context) (trial.Sample, error) {
-	thread := r.graph.Thread(trial.IDs(1)[0])
-	marks := make([]time.Time, 0, r.Turns+1)
-	sample, err := r.lab.Repeat(r.Turns, 1, func() error {
+// talk times so many turns on a new thread.
+func (r *chatRun) talk(ctx context.Context, id string, turns int) (trial.Sample, error) {
+	thread := r.graph.Thread(id)
+	marks := make([]time.Time, 0, turns+1)
+	sample, err := r.lab.Repeat(turns, 1, func() error {
 		said := r.script[2*len(marks)]
 		marks = append(marks, time.Now())
 		_, err := thread.Invoke(ctx, func(s *conversation) { s.Messages.Upsert(said) })
 		return err
 	})
+	if err == nil {
+		sample.Growth = growth(append(marks, time.Now()))
+	}
+	return sample, err
+}
+
+func (r *chatRun) run(ctx context.Context) (trial.Sample, error) {
+	ids := trial.IDs(2)
+	// Without a lead-in, the first turns would be slow after another side's run,
+	// and hide growth. The first run has none: its chat is weighed alone.
+	if r.hasRun {
+		if _, err := r.talk(ctx, ids[1], r.Turns/10); err != nil {
+			return trial.Sample{}, err
+		}
+	}
+	r.hasRun = true
+	sample, err := r.talk(ctx, ids[0], r.Turns)
 	if err != nil {
 		return sample, err
 	}
-	sample.Growth = growth(append(marks, time.Now()))
 
 	loads := make([]float64, trial.ColdLoads)
 	for i := range loads {
-		if loads[i], err = r.load(ctx, thread.ID()); err != nil {
+		if loads[i], err = r.load(ctx, ids[0]); err != nil {
 			return sample, err
 		}
 	}
@@ -104,7 +121,7 @@ func (r *chatRun) run(ctx context.Context) (trial.Sample, error) {
 // start of each turn, and the end of the last.
 func growth(marks []time.Time) float64 {
 	turns := len(marks) - 1
-	tenth := turns / 10
+	tenth := max(1, turns/10)
 	return float64(marks[turns].Sub(marks[turns-tenth])) / float64(marks[tenth].Sub(marks[0]))
 }
 

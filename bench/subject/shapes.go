@@ -61,25 +61,27 @@ func Nested(accounts, steps int) trial.Setup {
 }
 
 type library struct {
-	Count reducers.Sum[int]
 	Pages reducers.List[string]
 }
 
-// Large writes a list of pages, appends one in each step, and loads it.
+// Large fills a list with pages in ten steps, appends one in each of so many more, and loads it.
 func Large(megabytes, steps int) trial.Setup {
-	const pageBytes = 1000
+	const pageBytes, filling = 1000, 10
 	given := megabytes * 1e6 / pageBytes
 	pages := make([]string, given+steps)
 	for i := range pages {
 		pages[i] = trial.Text(pageBytes)
 	}
-	b := loop(steps, func(_ context.Context, s *library) error {
-		s.Count.Add(1)
-		s.Pages.Append(pages[s.Pages.Len()])
+	b := loop(len(pages), func(_ context.Context, s *library) error {
+		have, more := s.Pages.Len(), 1
+		if have < given {
+			more = given / filling
+		}
+		s.Pages.Append(pages[have : have+more]...)
 		return nil
-	}, func(s *library) int { return s.Count.Get() })
+	}, func(s *library) int { return s.Pages.Len() })
 
-	return roundTrip(b, steps, func(s *library) { s.Pages.Append(pages[:given]...) }, func(s *library) error {
+	return roundTrip(b, filling+steps, nil, func(s *library) error {
 		return trial.Expect("that the pages are right", slices.Equal(s.Pages.Get(), pages), true)
 	})
 }
