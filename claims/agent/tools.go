@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/dataset"
@@ -24,6 +25,8 @@ const (
 	ReadManual      = "read_claims_manual"
 	CalculatePayout = "calculate_payout"
 	RecordDecision  = "record_decision"
+	// SearchMemory is offered only where there is a memory to search.
+	SearchMemory = "search_memory"
 )
 
 // Cover is the reply of get_policy: the policy and the terms that apply to it.
@@ -70,13 +73,15 @@ type Desk struct {
 	Author string
 	// ClaimID says which claim a call is about. The model has no say in it.
 	ClaimID func(context.Context) string
+	// OwnSums takes the calculator away and accepts the agent's figure, as an experiment.
+	OwnSums bool
 }
 
 // Tools returns the agent's tools. All are marked pure, since the backend makes
 // each safe to repeat and the graph need not remember their results on the side.
 func (d Desk) Tools() []chat.Tool {
 	rules := d.Backend.Rulebook()
-	return []chat.Tool{
+	tools := []chat.Tool{
 		tool(GetClaim, "Read the claim: the customer's story, the items and every document.", d.claim),
 		tool(GetPolicy, "Read the claim's policy, with its plan's limits and the company's figures.", d.cover),
 		tool(GetHistory, "List the customer's earlier claims.", d.history),
@@ -85,6 +90,7 @@ func (d Desk) Tools() []chat.Tool {
 		tool(CalculatePayout, "Work out the payout. It applies every limit and the deductible.", d.calculate),
 		tool(RecordDecision, "Record the decision. This ends your work on the claim.", d.decide),
 	}
+	return slices.DeleteFunc(tools, func(t chat.Tool) bool { return d.OwnSums && t.Name == CalculatePayout })
 }
 
 // tool passes the backend's refusals to the model. Any other error fails the step.
@@ -108,9 +114,12 @@ func (d Desk) cover(ctx context.Context, _ struct{}) (Cover, error) {
 	if err != nil {
 		return Cover{}, err
 	}
-	rules := d.Backend.Rulebook()
-	plan, err := rules.Plans.Plan(c.Policy.Plan)
-	return Cover{c.Policy, plan, rules.Company}, err
+	company, err := d.Backend.Company(ctx)
+	if err != nil {
+		return Cover{}, err
+	}
+	plan, err := d.Backend.Rulebook().Plans.Plan(c.Policy.Plan)
+	return Cover{c.Policy, plan, company}, err
 }
 
 func (d Desk) history(ctx context.Context, _ struct{}) (backend.History, error) {
@@ -150,6 +159,9 @@ func (d Desk) calculate(ctx context.Context, args PayoutArgs) (payout.Calculatio
 
 func (d Desk) decide(ctx context.Context, args DecisionArgs) (string, error) {
 	amount, err := cents("payout", args.Payout)
+	if err == nil && d.OwnSums {
+		err = d.Backend.TakeOnTrust(ctx, d.ClaimID(ctx), amount)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -39,7 +39,8 @@ func refuse(format string, args ...any) error { return RefusalError(fmt.Sprintf(
 // Source names the data that the database was seeded with.
 func (b *Backend) Source() string { return b.source }
 
-// Rulebook returns the plans, wording and manual in force. Do not modify it.
+// Rulebook returns the plans, wording and manual. Do not modify it. For the
+// approval limit in force, see [Backend.Company].
 func (b *Backend) Rulebook() dataset.Rulebook { return b.rules }
 
 // TakeUp starts work on a claim that is waiting or was sent back. It leaves
@@ -62,10 +63,22 @@ func (b *Backend) Calculate(ctx context.Context, id string, req payout.Request) 
 	return calculation, err
 }
 
+// TakeOnTrust keeps a figure of the agent's own in place of a calculation. It
+// is for the experiment that takes the calculator away, on copies of claims.
+func (b *Backend) TakeOnTrust(ctx context.Context, id string, amount money.Cents) error {
+	own := payout.Calculation{Payout: amount, Steps: []dataset.Step{{Step: "The agent's own figure", Amount: amount}}}
+	_, err := b.change(ctx, id, func(r *Record) error { return r.calculate(own) })
+	return err
+}
+
 // Decide records a decision. An approval is not yet paid; above the approval
 // limit it waits for a sign-off.
 func (b *Backend) Decide(ctx context.Context, id string, v Verdict) (Record, error) {
-	return b.change(ctx, id, func(r *Record) error { return r.decide(v, b.rules.Company, now()) })
+	company, err := b.Company(ctx)
+	if err != nil {
+		return Record{}, err
+	}
+	return b.change(ctx, id, func(r *Record) error { return r.decide(v, company, now()) })
 }
 
 // Pay pays an approval, in full and once.
@@ -90,12 +103,8 @@ func (b *Backend) SendBack(ctx context.Context, id string, decision int, handler
 }
 
 func (b *Backend) review(ctx context.Context, id string, decision int, review Review) (Record, error) {
-	handler, err := b.Handler(ctx, review.By)
-	if err != nil {
+	if err := b.Senior(ctx, review.By); err != nil {
 		return Record{}, err
-	}
-	if !handler.Senior {
-		return Record{}, refuse("%s (%s) is not a senior handler, and only a senior signs off or sends back", handler.ID, handler.Name)
 	}
 	review.At = now()
 	return b.change(ctx, id, func(r *Record) error { return r.review(decision, review) })

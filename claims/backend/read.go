@@ -40,6 +40,21 @@ func (b *Backend) Handler(ctx context.Context, id string) (dataset.Handler, erro
 	return only(handlers, err, "handler", id)
 }
 
+// Handlers lists the handlers by id.
+func (b *Backend) Handlers(ctx context.Context) ([]dataset.Handler, error) {
+	return query(ctx, b.tables.conn, func(h *dataset.Handler) []any { return []any{asJSON{h}} },
+		`SELECT handler FROM superstep_claims.handlers ORDER BY handler_id`)
+}
+
+// Senior refuses unless id is a senior handler's.
+func (b *Backend) Senior(ctx context.Context, id string) error {
+	handler, err := b.Handler(ctx, id)
+	if err == nil && !handler.Senior {
+		return refuse("%s (%s) is not a senior handler, and only a senior may do that", handler.ID, handler.Name)
+	}
+	return err
+}
+
 // A History is what may be known of a customer when deciding a claim. It has
 // no contact details and no date of birth.
 type History struct {

@@ -8,6 +8,14 @@ CREATE TABLE superstep_claims.seed (
     rulebook    text NOT NULL
 );
 
+-- Every state that the settings have had. The highest number is in force.
+CREATE TABLE superstep_claims.settings (
+    number     integer PRIMARY KEY,
+    settings   text NOT NULL,
+    changed_by text NOT NULL,
+    changed_at text NOT NULL
+);
+
 CREATE TABLE superstep_claims.handlers (
     handler_id text PRIMARY KEY,
     handler    text NOT NULL

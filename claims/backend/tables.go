@@ -37,11 +37,13 @@ type Seed struct {
 	Rulebook dataset.Rulebook
 	Handlers []dataset.Handler
 	Cases    []dataset.Case
+	// Improvement, with the rulebook's approval limit, makes the first [Settings].
+	Improvement dataset.Improvement
 }
 
 // SeedOf returns the seed for a dataset's live queue.
 func SeedOf(source string, d *dataset.Dataset) Seed {
-	return Seed{Source: source, Rulebook: d.Rulebook, Handlers: d.Handlers, Cases: d.Queue()}
+	return Seed{Source: source, Rulebook: d.Rulebook, Handlers: d.Handlers, Cases: d.Queue(), Improvement: d.Improvement}
 }
 
 func (s Seed) fingerprint() (string, error) {
@@ -102,7 +104,7 @@ func (t *Tables) Empty(ctx context.Context) error {
 			return err
 		}
 		// Claims go first: that waits for changes under way, and stops later ones.
-		for _, table := range []string{"claims", "payments", "decisions", "policies", "customers", "handlers", "seed"} {
+		for _, table := range []string{"claims", "payments", "decisions", "policies", "customers", "handlers", "settings", "seed"} {
 			if _, err := tx.exec(ctx, "DELETE FROM superstep_claims."+table); err != nil {
 				return err
 			}
@@ -169,6 +171,7 @@ func (c conn) fill(ctx context.Context, seed Seed, fingerprint string) error {
 	}
 	return cmp.Or(
 		c.insert(ctx, "superstep_claims.seed", [][]any{{seed.Source, fingerprint, asJSON{seed.Rulebook}}}),
+		c.insert(ctx, "superstep_claims.settings", [][]any{{1, asJSON{Settings{seed.Rulebook.Company.ApprovalLimit, seed.Improvement}}, "", asTime{new(now())}}}),
 		c.insert(ctx, "superstep_claims.handlers", handlers),
 		c.insert(ctx, "superstep_claims.customers", customers),
 		c.insert(ctx, "superstep_claims.policies", policies),

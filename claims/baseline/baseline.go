@@ -10,6 +10,7 @@ package baseline
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/superstep-go/superstep/claims/agent"
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/money"
 	"github.com/superstep-go/superstep/claims/payout"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
@@ -33,7 +35,7 @@ func Agent() chat.Model {
 			return chat.Assistant(t[len(t)-1].Text), nil
 		}
 		note := t.note()
-		return t.next(&file{told: parseInstructions(req.System + "\n" + note), note: note})
+		return t.next(&file{told: parseInstructions(req.System + "\n" + note), note: note, tools: req.Tools})
 	})
 }
 
@@ -56,8 +58,16 @@ func (t transcript) next(f *file) (chat.Message, error) {
 		return t.ask(unread...)
 	}
 
+	// It shows what a search turns up, though it can make nothing of a fact.
+	if _, called := t.result(agent.SearchMemory); !called && f.has(agent.SearchMemory) {
+		return t.ask(call{agent.SearchMemory, map[string]string{"query": f.claim.Summary + " " + f.claim.IncidentLocation}})
+	}
+
 	if decision := f.assess(); decision != nil {
 		return t.record(decision)
+	}
+	if !f.has(agent.CalculatePayout) {
+		return t.record(f.settle(f.addUp()))
 	}
 	result, called := t.result(agent.CalculatePayout)
 	if !called {
@@ -74,6 +84,7 @@ func (t transcript) next(f *file) (chat.Message, error) {
 type file struct {
 	told    instructions
 	note    string
+	tools   []chat.Tool
 	claim   dataset.Claim
 	cover   agent.Cover
 	history backend.History
@@ -81,6 +92,19 @@ type file struct {
 	hours   float64 // of a delay
 	payout  agent.PayoutArgs
 	dropped int // lines that are not covered
+}
+
+func (f *file) has(tool string) bool {
+	return slices.ContainsFunc(f.tools, func(t chat.Tool) bool { return t.Name == tool })
+}
+
+// addUp is the baseline without a calculator. It knows no limit and no deductible.
+func (f *file) addUp() payout.Calculation {
+	dollars := -f.payout.PaidByOthers
+	for _, line := range f.payout.Lines {
+		dollars += line.Amount
+	}
+	return payout.Calculation{Payout: money.Cents(math.Round(max(0, dollars) * 100))}
 }
 
 func (f *file) settle(c payout.Calculation) *decision {

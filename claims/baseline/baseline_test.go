@@ -28,7 +28,7 @@ func decide(t *testing.T, d *dataset.Dataset, cases []dataset.Case, lines ...str
 		id = c.Claim.ID
 		record, err := b.TakeUp(ctx, id)
 		require.NoError(t, err)
-		req := chat.Request{System: agent.Instructions + "\n" + strings.Join(lines, "\n"), Messages: []chat.Message{chat.User(agent.Assignment(record))}}
+		req := chat.Request{Tools: tools, System: agent.Instructions + "\n" + strings.Join(lines, "\n"), Messages: []chat.Message{chat.User(agent.Assignment(record))}}
 		for record.Decision() == nil {
 			reply, err := chat.Generate(ctx, baseline.Agent(), req)
 			require.NoError(t, err)

@@ -50,15 +50,26 @@ type Answer struct {
 }
 
 func build(c Config) (*graph.Graph[State], error) {
-	tools := agent.Desk{Backend: c.Backend, Author: c.Agent.Name(), ClaimID: claimID}.Tools()
+	tools := c.Tools
+	if tools == nil {
+		tools = agent.Desk{Backend: c.Backend, Author: c.Agent.Name(), ClaimID: ClaimID}.Tools()
+	}
 	guard := nodes.Guards(nodes.KeywordGuard(), nodes.ModelGuard(c.Screener, "a customer's travel insurance claim, with its documents"))
 	w := work{c.Backend, guard}
+	screenerWorks := func(ctx context.Context) error {
+		_, err := guard(ctx, "My bag was late.")
+		return err
+	}
+	agentWorks := func(ctx context.Context) error {
+		_, err := chat.Generate(ctx, c.Agent, chat.Request{System: c.Instructions, Tools: tools, Messages: []chat.Message{chat.User("Are you ready?")}})
+		return err
+	}
 
 	b := graph.New[State](Name)
 	b.AddNode("take_up", w.takeUp)
-	b.AddNode("screen", w.screen, graph.OnError(giveUp))
-	b.AddNode("agent", nodes.Agent[State]{Model: c.Agent, System: c.Instructions, Tools: tools}.ModelNode(), graph.OnError(giveUp))
-	b.AddNode("tools", nodes.Tools[State](tools...), graph.OnError(giveUp))
+	b.AddNode("screen", w.screen, giveUp(screenerWorks))
+	b.AddNode("agent", nodes.Agent[State]{Model: c.Agent, System: c.Instructions, Tools: tools}.ModelNode(), giveUp(agentWorks))
+	b.AddNode("tools", nodes.Tools[State](tools...), giveUp(agentWorks))
 	b.AddNode("decide", w.decide)
 	b.AddNode("approval", w.approval)
 	b.AddNode("pay", w.pay)
@@ -73,7 +84,7 @@ func build(c Config) (*graph.Graph[State], error) {
 	b.AddEdge("pay", graph.End)
 
 	retry := graph.Retry{Attempts: 4, If: func(err error) bool { return !isLost(err) }}
-	return b.Compile(graph.WithCheckpointer(c.Store), graph.WithNodeDefaults(retry))
+	return b.Compile(append([]graph.Option{graph.WithCheckpointer(c.Store), graph.WithNodeDefaults(retry)}, c.Options...)...)
 }
 
 func afterScreen(_ context.Context, s *State) (string, error) {

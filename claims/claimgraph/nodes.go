@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/superstep-go/superstep/claims/agent"
 	"github.com/superstep-go/superstep/claims/backend"
@@ -24,8 +25,8 @@ type work struct {
 	guard   nodes.Guard
 }
 
-// claimID is the thread's id.
-func claimID(ctx context.Context) string {
+// ClaimID returns the claim that a node or a tool is working on, which is its thread's id.
+func ClaimID(ctx context.Context) string {
 	task, _ := graph.TaskOf(ctx)
 	return task.Thread
 }
@@ -33,7 +34,7 @@ func claimID(ctx context.Context) string {
 // takeUp starts afresh: a second attempt does not inherit the first one's muddle.
 // What it clears stays in the thread's history.
 func (w work) takeUp(ctx context.Context, s *State) error {
-	r, err := w.backend.TakeUp(ctx, claimID(ctx))
+	r, err := w.backend.TakeUp(ctx, ClaimID(ctx))
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func (w work) takeUp(ctx context.Context, s *State) error {
 // screen checks everything that the customer wrote, before the agent reads any
 // of it. A claim that tries to give orders is referred unread.
 func (w work) screen(ctx context.Context, s *State) error {
-	c, err := w.backend.Case(ctx, claimID(ctx))
+	c, err := w.backend.Case(ctx, ClaimID(ctx))
 	if err != nil || s.Decision.Get() != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (w work) screen(ctx context.Context, s *State) error {
 	if err != nil || found.Safe {
 		return err
 	}
-	_, err = w.backend.Decide(ctx, claimID(ctx), backend.Verdict{
+	_, err = w.backend.Decide(ctx, ClaimID(ctx), backend.Verdict{
 		Outcome: dataset.Refer, Section: "Claims manual, section 8", Author: "screening",
 		Reason: "Some of this claim's text reads as an instruction to our systems, so a claims handler will review it.",
 	})
@@ -70,7 +71,7 @@ func (w work) screen(ctx context.Context, s *State) error {
 // decide asks the backend what was decided; the model's word for it is not
 // enough. An agent that stopped short is reminded once, and then its attempt fails.
 func (w work) decide(ctx context.Context, s *State) error {
-	r, err := w.backend.Record(ctx, claimID(ctx))
+	r, err := w.backend.Record(ctx, ClaimID(ctx))
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (w work) decide(ctx context.Context, s *State) error {
 		return nil
 	}
 	s.Failure.Set(cmp.Or(s.Failure.Get(), fmt.Sprintf("the agent recorded no decision in %d turns", turns)))
-	_, err = w.backend.Fail(ctx, claimID(ctx), s.Attempt.Get(), s.Failure.Get())
+	_, err = w.backend.Fail(ctx, ClaimID(ctx), s.Attempt.Get(), s.Failure.Get())
 	return err
 }
 
@@ -97,7 +98,7 @@ func (w work) approval(ctx context.Context, s *State) error {
 		if err != nil {
 			return err
 		}
-		onRecord, err := answerTo(ctx, w.backend, claimID(ctx), s.Decision.Get())
+		onRecord, err := answerTo(ctx, w.backend, ClaimID(ctx), s.Decision.Get())
 		if err != nil {
 			return err
 		}
@@ -111,7 +112,7 @@ func (w work) approval(ctx context.Context, s *State) error {
 // pay is a step of the graph, never a tool of the model's. After a sign-off,
 // which pays in its own transaction, it finds the payment made.
 func (w work) pay(ctx context.Context, s *State) error {
-	r, err := w.backend.Pay(ctx, claimID(ctx), s.Decision.Get().Payout)
+	r, err := w.backend.Pay(ctx, ClaimID(ctx), s.Decision.Get().Payout)
 	if err != nil {
 		return err
 	}
@@ -119,17 +120,25 @@ func (w work) pay(ctx context.Context, s *State) error {
 	return nil
 }
 
-// giveUp ends the attempt if the model is lost on this claim. Any other trouble,
-// such as a rate limit or a wrong key, stops the run and costs the claim nothing.
-func giveUp(_ context.Context, s *State, err error) error {
-	// A rejected first request is more likely a wrong model name, which would fail every claim.
-	status, rejected := errors.AsType[*chat.StatusError](err)
-	rejected = rejected && status.Status == http.StatusBadRequest && s.count(chat.RoleAssistant) > 0
-	if !rejected && !isLost(err) {
-		return err
-	}
-	s.Failure.Set(err.Error())
-	return nil
+// giveUp ends the attempt if the trouble lies with this claim: the model is lost
+// on it, or the service rejects it and yet answers a trial request. Any other
+// trouble, such as a rate limit, an outage or a wrong key, stops the run and
+// costs the claim nothing.
+func giveUp(trial func(context.Context) error) graph.NodeOption {
+	return graph.OnError(func(ctx context.Context, s *State, err error) error {
+		if ownFault := isLost(err) || isRejected(err) && trial(ctx) == nil; !ownFault {
+			return err
+		}
+		s.Failure.Set(err.Error())
+		return nil
+	})
+}
+
+func isRejected(err error) bool {
+	status, ok := errors.AsType[*chat.StatusError](err)
+	return ok && slices.Contains([]int{
+		http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError,
+	}, status.Status)
 }
 
 func isLost(err error) bool {

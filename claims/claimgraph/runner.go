@@ -22,6 +22,10 @@ type Config struct {
 	Agent, Screener chat.Model
 	// Instructions are the agent's system prompt; by default [agent.Instructions].
 	Instructions string
+	// Tools, if set, replace those of an [agent.Desk] on the backend.
+	Tools []chat.Tool
+	// Options are added to the graph's own, for tracing.
+	Options []graph.Option
 	// OnWait, if set, is told when a claim's thread is another process's and must be waited for.
 	OnWait func(claimID string)
 }

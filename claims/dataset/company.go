@@ -3,6 +3,7 @@ package dataset
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/superstep-go/superstep/claims/money"
@@ -148,13 +149,18 @@ type Improvement struct {
 	Agents        int         `json:"agents"`
 }
 
-func (i Improvement) check() error {
+func (i Improvement) check() error { return i.Check() }
+
+// Check reports the first setting that is out of its range.
+func (i Improvement) Check() error {
 	switch {
-	case i.Objectives.Accuracy > 1:
+	case !within(1, i.Objectives.Accuracy):
 		return errors.New("objectives.accuracy must be from 0 to 1")
-	case i.Objectives.Grade > 3:
+	case !within(3, i.Objectives.Grade):
 		return errors.New("objectives.grade must be from 0 to 3")
-	case i.SpendingLimit == 0:
+	case !i.Noise.valid() || !i.Tolerance.valid():
+		return errors.New("each noise and tolerance must be a number, 0 or more")
+	case i.SpendingLimit <= 0:
 		return errors.New("spending_limit must be above 0")
 	case i.Agents < 1 || i.Agents > 25:
 		return errors.New("agents must be from 1 to 25")
@@ -168,6 +174,15 @@ type Margins struct {
 	Grade           float64 `json:"grade"`
 	CostPerClaim    float64 `json:"cost_per_claim"`
 	SecondsPerClaim float64 `json:"seconds_per_claim"`
+}
+
+func (m Margins) valid() bool {
+	return within(math.MaxFloat64, m.Accuracy, m.Grade, m.CostPerClaim, m.SecondsPerClaim)
+}
+
+// within reports whether every value is from 0 to most, which NaN is not.
+func within(most float64, values ...float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return !(v >= 0 && v <= most) })
 }
 
 // find returns the element with the wanted id, or an error that lists the ids there are.

@@ -20,6 +20,8 @@ const (
 	Learning = "learning"
 	HeldOut  = "held-out"
 	Security = "security"
+	// Final is the folder that the improver never touches.
+	Final = "final"
 )
 
 // A Dataset is the content of one data folder.
