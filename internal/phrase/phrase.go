@@ -1,0 +1,60 @@
+// Package phrase puts facts about threads into the words that the command and
+// the inspector both use.
+package phrase
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// Elapsed rounds a duration to about three figures.
+func Elapsed(d time.Duration) string {
+	unit := time.Microsecond
+	for unit*1000 <= d && unit < time.Second {
+		unit *= 10
+	}
+	return d.Round(unit).String()
+}
+
+// Count is "1 thing" or "n things".
+func Count(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+// Standing is a thread's status, and whether a running one has lost its owner.
+func Standing(row checkpoint.Thread) string {
+	if row.Status == checkpoint.Running && !row.Leased {
+		return "running (no owner)"
+	}
+	return string(row.Status)
+}
+
+// Nodes names the node of each task.
+func Nodes(tasks []checkpoint.Task) []string {
+	nodes := make([]string, len(tasks))
+	for i, t := range tasks {
+		nodes[i] = t.Node
+	}
+	return nodes
+}
+
+// Tally lists names, each run of one name as "name ×3".
+func Tally(names []string) string {
+	var list []string
+	for i, n := 0, 0; i < len(names); i += n {
+		for n = 1; i+n < len(names) && names[i+n] == names[i]; {
+			n++
+		}
+		if list = append(list, names[i]); n > 1 {
+			list[len(list)-1] += " ×" + strconv.Itoa(n)
+		}
+	}
+	return strings.Join(list, ", ")
+}
