@@ -44,6 +44,26 @@ func (s *Session) Flush() error {
 	return nil
 }
 
+// Secure is Flush that also makes sure that the lease has some time to run, as it
+// may not in a process that was frozen or cut off. Call it before a side effect.
+func (s *Session) Secure() error {
+	if err := s.Flush(); err != nil || s.store == nil {
+		return err
+	}
+	s.mu.Lock()
+	err := s.err
+	s.mu.Unlock()
+	if err != nil || s.left() > s.lease.TTL/2 {
+		return err
+	}
+	if err = s.explain(s.renew(s.io)); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.fail(err)
+	}
+	return nil
+}
+
 // FlushLater has a Flush happen in the background. Its failure ends the session.
 func (s *Session) FlushLater() {
 	s.mu.Lock()

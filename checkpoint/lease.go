@@ -80,12 +80,8 @@ func (k *keeper) beat() {
 	err := errors.New("it did not answer")
 	if k.held.Load() && k.left() < k.lease.TTL-period/2 {
 		ctx, cancel := context.WithTimeout(k.io, max(k.left(), period))
-		sent := k.now()
-		err = retryFor(ctx, k.lease.TTL, func() error { return k.store.Renew(ctx, k.lease) })
+		err = k.renew(ctx)
 		cancel()
-		if err == nil {
-			k.confirm(sent)
-		}
 	}
 	switch {
 	case errors.Is(err, ErrLeaseLost):
@@ -102,6 +98,17 @@ func (k *keeper) beat() {
 	if k.io.Err() == nil {
 		k.timer.Reset(period)
 	}
+}
+
+func (k *keeper) renew(ctx context.Context) error {
+	return retryFor(ctx, k.lease.TTL, func() error {
+		sent := k.now()
+		err := k.store.Renew(ctx, k.lease)
+		if err == nil {
+			k.confirm(sent)
+		}
+		return err
+	})
 }
 
 // explain prefers the reason that a store call was cut short to its error.

@@ -96,7 +96,7 @@ func runOnce(p *attempt, name string, drafted bool, effect func(encode bool) (js
 	} else {
 		// The key derives from the checkpoint, so that must outlast a crash.
 		if recorded {
-			err = at.session.Flush()
+			err = at.session.Secure()
 		}
 		if err == nil {
 			record.Value, err = effect(recorded)
