@@ -39,7 +39,7 @@ type bar struct {
 func (r results) chart() ([]byte, error) {
 	var panels []panel
 	for _, w := range workloads {
-		panels = append(panels, r.panel(w, w.title+", a "+w.operation, micros))
+		panels = append(panels, r.panel(w, w.title+", per "+w.operation, micros))
 		if w.name == "w6" {
 			panels = append(panels, r.panel(w, "W6: loading that chat cold", loadMicros))
 		}

@@ -19,7 +19,7 @@ type results map[string]map[side][]trial.Sample
 // order is new in each round, so that no side always runs in another's wake.
 func (w workload) measure(ctx context.Context, lab *trial.Lab, progress io.Writer) (samples map[side][]trial.Sample, err error) {
 	start := time.Now()
-	fmt.Fprintf(progress, "%-44s ", w.title)
+	fmt.Fprintf(progress, "%-37s ", w.title)
 	defer func() {
 		err = errors.Join(err, lab.Close())
 		fmt.Fprintf(progress, " %.0f s\n", time.Since(start).Seconds())

@@ -84,7 +84,7 @@ var workloads = []workload{
 		{superstep, subject.Chat{Turns: 500}.Setup},
 		{langGraphJS, langgraph.Chat(500)},
 	}},
-	{"w7", "W7: an interrupt and its answer on Postgres", "thread", 10, 15, []entry{
+	{"w7", "W7: interrupt and resume on Postgres", "thread", 10, 15, []entry{
 		{superstep, subject.Pause(50)},
 		{dbosGo, dbos.Pause(50)},
 		{langGraphJS, langgraph.Pause(50)},

@@ -23,7 +23,7 @@ import pg from "pg";
  */
 async function repeat(calls, ops, call) {
   assert(globalThis.gc, "run node with --expose-gc");
-  globalThis.gc();
+  globalThis.gc({ type: "minor" }); // a forced full collection drops optimised code, and slows the run by a third
   const start = performance.now();
   for (let i = 0; i < calls; i++) await call(i);
   return { micros: ((performance.now() - start) * 1000) / (calls * ops), ops: calls * ops };
