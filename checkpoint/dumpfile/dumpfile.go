@@ -64,7 +64,11 @@ func Export(ctx context.Context, store checkpoint.Store, thread string) (*File, 
 
 // Write encodes the file. What it writes is safe to show in a terminal.
 func (f *File) Write(w io.Writer) error {
-	content, err := json.Marshal(f, json.Deterministic(true))
+	content, err := json.Marshal(struct {
+		*File
+		// Its schemas are long, so the topology goes after what happened.
+		Topology *checkpoint.Topology `json:"topology,omitzero"`
+	}{f, f.Topology}, json.Deterministic(true))
 	if err != nil {
 		return err
 	}

@@ -22,10 +22,11 @@ const (
 // its thread was imported from.
 func (f *File) IsRedacted() bool { return strings.HasSuffix(f.Thread.Graph, redactedSuffix) }
 
-// Redact blanks every value of the named channels. It also blanks all that may
-// hold a copy and is not a channel of the thread: side effects' results,
+// Redact blanks every value of the named channels. It also blanks the values
+// outside the thread's channels, which may be copies: side effects' results,
 // arguments, questions, answers, error messages, the state of subgraphs that
-// have their own, and attachments. Other channels and the metadata stay.
+// have their own, and attachments. Other channels stay, as do the metadata, ids
+// and the names of side effects.
 //
 // The thread can still be imported and looked at, but no longer run or replayed.
 // A name that is not a channel's is an error, and then nothing is changed.

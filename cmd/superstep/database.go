@@ -123,6 +123,8 @@ func about(thread string, err error) error {
 	}
 }
 
+var errNoCheckpoint = errors.New("no checkpoint")
+
 // locate reads a thread's row and one of its checkpoints: the head if id is 0,
 // which is nil in an empty thread.
 func locate(ctx context.Context, store checkpoint.Store, thread string, id int64) (checkpoint.Thread, *checkpoint.Checkpoint, error) {
@@ -139,7 +141,7 @@ func locate(ctx context.Context, store checkpoint.Store, thread string, id int64
 	case id == 0:
 		return l.Thread, l.Head, nil
 	case l.Find(id) == nil:
-		return checkpoint.Thread{}, nil, fmt.Errorf("thread %q has no checkpoint %d; superstep history lists them", thread, id)
+		return checkpoint.Thread{}, nil, fmt.Errorf("thread %q has %w %d; superstep history lists them", thread, errNoCheckpoint, id)
 	}
 	return l.Thread, l.Find(id), nil
 }

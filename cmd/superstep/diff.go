@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,7 +32,7 @@ type side struct {
 
 func (s side) String() string {
 	if s.Checkpoint == 0 {
-		return terminal.OneLine(s.Thread) + " before any checkpoint"
+		return terminal.OneLine(s.Thread) + " before its oldest checkpoint"
 	}
 	return fmt.Sprintf("%s at %d", terminal.OneLine(s.Thread), s.Checkpoint)
 }
@@ -61,6 +62,9 @@ func (cmd *diffCmd) Run(ctx context.Context, db *database, c *console) error {
 		from, err = sideOf(ctx, store, cmd.Thread, cmd.From)
 	} else if to.parent != 0 {
 		from, err = sideOf(ctx, store, cmd.Thread, to.parent)
+		if errors.Is(err, errNoCheckpoint) {
+			from, err = side{Thread: cmd.Thread}, nil // it was pruned
+		}
 	}
 	if err != nil {
 		return err

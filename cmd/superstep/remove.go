@@ -62,7 +62,7 @@ func (cmd *pruneCmd) Run(ctx context.Context, db *database, c *console) error {
 		if err != nil {
 			return nil, err
 		}
-		n := keep.Expired(l.Checkpoints)
+		n := keep.Expired(l)
 		if n == 0 {
 			return nil, nil
 		}

@@ -106,7 +106,7 @@ func (f *feed) gate(ctx context.Context, t graph.Task, next func(context.Context
 		return errHeld
 	}
 	err := next(ctx)
-	if old, ok := errors.AsType[oldError](err); ok && old.task == was {
+	if old, ok := errors.AsType[oldError](err); ok && old.task == was && !errors.Is(err, errHeld) {
 		return old // without the node's wrapping, which its text already has
 	}
 	return err
@@ -193,10 +193,5 @@ func (f *feed) starved() error {
 func (f *feed) trace(d *checkpoint.Dump, now *transcript) *Trace {
 	t := traceOf(d, now)
 	t.Fed = f.fed
-	for task := range now.head.open() {
-		if task.held() {
-			t.Status = f.row.Status // the replay's own says only that it was stopped
-		}
-	}
 	return t
 }

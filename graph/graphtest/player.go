@@ -54,7 +54,16 @@ func play[S any](ctx context.Context, g *graph.Graph[S], f *feed, seed string) (
 	case len(f.playing.turns) == 0:
 		return &checkpoint.Dump{}, nil
 	}
-	return checkpoint.Export(ctx, f.Store, f.row.ID)
+	d, err := checkpoint.Export(ctx, f.Store, f.row.ID)
+	if err != nil {
+		return nil, err
+	}
+	for t := range f.playing.head.open() {
+		if t.held() {
+			d.Thread.Status = f.row.Status // the replay's own says only that it was stopped
+		}
+	}
+	return d, nil
 }
 
 func (p *player[S]) probed(ctx context.Context, input []checkpoint.Op) context.Context {
@@ -195,7 +204,7 @@ func settle(ctx context.Context, store checkpoint.Store, thread string, answers 
 	})
 }
 
-// amend changes a thread's log, and leaves it paused.
+// amend changes a thread's log, and runs nothing.
 func amend(ctx context.Context, store checkpoint.Store, thread string, change func(*checkpoint.Session) error) error {
 	s, err := checkpoint.Open(ctx, store, thread, checkpoint.SessionOptions{Wait: true})
 	if err != nil {
@@ -204,6 +213,10 @@ func amend(ctx context.Context, store checkpoint.Store, thread string, change fu
 	if err := change(s); err != nil {
 		return errors.Join(err, s.Abandon())
 	}
-	s.SetStatus(checkpoint.Paused, time.Time{})
+	status := checkpoint.Paused
+	if len(s.Log().Head.Tasks) == 0 {
+		status = checkpoint.Done
+	}
+	s.SetStatus(status, time.Time{})
 	return s.Close()
 }

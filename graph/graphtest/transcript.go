@@ -51,7 +51,7 @@ type task struct {
 	step       *step
 	index, nth int
 
-	// result is that of its latest run, unless an answer has come since.
+	// result is that of its latest run, unless it has had an answer or run on since.
 	result *checkpoint.Result
 	once   map[string]*checkpoint.Once
 	asked  map[string]*checkpoint.Exchange // the latest in each slot
@@ -113,12 +113,12 @@ func (s *transcript) extend(c *course, id int64, plan *checkpoint.Plan, parent *
 }
 
 func (t *task) add(r *checkpoint.Record) {
+	for up := t; up != nil; up = up.step.course.caller {
+		up.result = nil
+	}
 	if r.Answer != nil {
 		if x := t.asked[t.slots[r.Answer.ID]]; x != nil {
 			x.Answer = r.Answer
-		}
-		for up := t; up != nil; up = up.step.course.caller {
-			up.result = nil
 		}
 	}
 	if r.Once != nil {
@@ -205,7 +205,7 @@ func (t *task) site() probe.Site {
 	return probe.Site{Scope: t.step.course.scope, Step: t.step.Step, Task: t.index, Node: t.Node}
 }
 
-// status is Empty if the task has yet to run, or to run again after an answer.
+// status is Empty if the task has yet to run, or to end a further run.
 func (t *task) status() checkpoint.Status {
 	if t.result == nil {
 		return checkpoint.Empty
