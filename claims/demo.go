@@ -13,6 +13,7 @@ import (
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/claimgraph"
 	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/firm"
 	"github.com/superstep-go/superstep/claims/money"
 )
 
@@ -27,9 +28,9 @@ type demo struct {
 }
 
 func (demoCmd) Run(ctx context.Context, s *sources) error {
-	senior := slices.IndexFunc(s.dataset.Handlers, func(h dataset.Handler) bool { return h.Senior })
-	if senior < 0 {
-		return errors.New("handlers.json: the demo needs a handler who can_approve_over_limit")
+	senior, err := firstSenior(s.dataset.Handlers)
+	if err != nil {
+		return err
 	}
 	if s.DB != "" {
 		stderr.Linef("The demo has a scratch database of its own, and leaves --db alone.")
@@ -41,12 +42,12 @@ func (demoCmd) Run(ctx context.Context, s *sources) error {
 	defer os.RemoveAll(dir)
 	s.DB = filepath.Join(dir, "demo.db")
 
-	d := demo{path: s.DB, senior: s.dataset.Handlers[senior].ID}
+	d := demo{path: s.DB, senior: senior}
 	if d.office, err = s.open(ctx); err != nil {
 		return err
 	}
 	defer d.Close()
-	if d.runner, err = d.office.runner(offline()); err != nil {
+	if d.runner, err = d.office.runner(firm.Baselines()); err != nil {
 		return err
 	}
 	for _, scene := range []func(context.Context) error{d.cast, d.paySmall, d.pauseLarge, d.signOff, d.payAgain, d.history} {
@@ -55,6 +56,14 @@ func (demoCmd) Run(ctx context.Context, s *sources) error {
 		}
 	}
 	return nil
+}
+
+func firstSenior(handlers []dataset.Handler) (string, error) {
+	i := slices.IndexFunc(handlers, func(h dataset.Handler) bool { return h.Senior })
+	if i < 0 {
+		return "", errors.New("handlers.json: this needs a handler who can_approve_over_limit")
+	}
+	return handlers[i].ID, nil
 }
 
 // cast works the queue until one claim has been paid and another held.
@@ -73,7 +82,7 @@ func (d *demo) cast(ctx context.Context) error {
 			first[result(r)] = r
 		}
 		if d.small, d.large = first[paid], first[held]; d.small.Claim.ID != "" && d.large.Claim.ID != "" {
-			stdout.Linef("UnderCover is a fictional travel insurer. Deciding its claims is %s.", offline().description)
+			stdout.Linef("UnderCover is a fictional travel insurer. Deciding its claims is %s.", firm.Baselines().Description)
 			return nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/superstep-go/superstep/claims/claimgraph"
+	"github.com/superstep-go/superstep/claims/firm"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/internal/terminal"
 	"github.com/superstep-go/superstep/nodes/chat"
@@ -25,7 +26,7 @@ func (c historyCmd) Run(ctx context.Context, s *sources) error {
 	if _, err := o.Record(ctx, c.Claim); err != nil {
 		return err
 	}
-	runner, err := o.runner(models{})
+	runner, err := o.runner(firm.Team{})
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,16 @@ type commands struct {
 	List     listCmd     `cmd:"" help:"List the claims."`
 	Show     showCmd     `cmd:"" help:"Show a claim, its decisions and its payment."`
 	History  historyCmd  `cmd:"" help:"Show the checkpoints of a claim's thread."`
+	Dispatch dispatchCmd `cmd:"" help:"Have several agents work the queue at once."`
+	Eval     evalCmd     `cmd:"" help:"Score the agent against the handlers, on copies of a set of claims."`
+	Runs     runsCmd     `cmd:"" help:"List the evaluations."`
+	Compare  compareCmd  `cmd:"" help:"Put evaluations side by side, with the claims that changed."`
+	Criteria criteriaCmd `cmd:"" help:"Check the three success criteria."`
+	Judge    judgeCmd    `cmd:"" help:"Calibrate the judge on four reasons whose grades are known."`
+	Improve  improveCmd  `cmd:"" help:"Have the improver try for a better version of the agent."`
+	Export   exportCmd   `cmd:"" help:"Print a claim's records and thread as one file."`
+	Import   importCmd   `cmd:"" help:"Bring an exported claim into this database."`
+	Replay   replayCmd   `cmd:"" help:"Run an exported claim against today's code, on a scratch database."`
 	Graph    graphCmd    `cmd:"" help:"Print the claim graph as a Mermaid diagram."`
 	Reset    resetCmd    `cmd:"" help:"Remove UnderCover's records and threads from the database."`
 
@@ -56,7 +66,7 @@ func run(args []string) error {
 	parsed, err := kong.Must(&cli,
 		kong.Name("claims"),
 		kong.Description("UnderCover, a fictional travel insurer, on superstep."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	).Parse(args)
 	if err != nil {

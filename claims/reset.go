@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/superstep-go/superstep/claims/database"
+	"github.com/superstep-go/superstep/claims/firm"
 )
 
 type resetCmd struct {
@@ -22,7 +23,7 @@ func (c resetCmd) Run(ctx context.Context, s *sources) error {
 	}
 	defer db.Close()
 	stderr.Linef("Database: %s", db.Name)
-	if !c.Yes && !confirm(ctx, "Remove UnderCover's claims, decisions, payments and threads from it? Nothing else is touched.") {
+	if !c.Yes && !confirm(ctx, "Remove UnderCover's claims, decisions, payments, runs, rounds and threads from it? Nothing else is touched.") {
 		return errors.New("nothing was removed; answer yes, or give --yes")
 	}
 
@@ -51,11 +52,20 @@ func deleteThreads(ctx context.Context, db *database.Database) (int, error) {
 	if b == nil {
 		return 0, err
 	}
-	runner, err := office{db, b}.runner(models{})
+	runner, err := office{db, b}.runner(firm.Team{})
 	if err != nil {
 		return 0, err
 	}
-	return runner.DeleteThreads(ctx)
+	f, deleted := &firm.Firm{Store: db.Store, OnWait: sayWaiting}, 0
+	err = f.InTurn(ctx, func(ctx context.Context) error {
+		if deleted, err = f.DeleteThreads(ctx); err != nil {
+			return err
+		}
+		claims, err := runner.DeleteThreads(ctx)
+		deleted += claims
+		return err
+	})
+	return deleted, err
 }
 
 func confirm(ctx context.Context, question string) bool {

@@ -5,11 +5,16 @@ import (
 	"fmt"
 
 	"github.com/superstep-go/superstep/claims/backend"
+	"github.com/superstep-go/superstep/claims/firm"
 )
 
 // reviewArgs name a held claim and the senior who answers it.
 type reviewArgs struct {
 	claimArg
+	seniorFlag
+}
+
+type seniorFlag struct {
 	As string `required:"" placeholder:"HANDLER" help:"The senior handler's id, such as HND-01."`
 }
 
@@ -57,7 +62,7 @@ func (a reviewArgs) review(ctx context.Context, s *sources, answer func(o office
 		stdout.Linef(`%s was sent back by %s. "claims work" takes it up again.`, a.Claim, a.As)
 	}
 
-	runner, err := o.runner(models{})
+	runner, err := o.runner(firm.Team{})
 	if err == nil {
 		err = runner.Deliver(ctx, a.Claim)
 	}

@@ -24,9 +24,11 @@ type sources struct {
 	seed    backend.Seed
 }
 
+const builtIn = "the built-in data"
+
 // loadData comes before any database is opened, so that a bad file changes nothing.
 func (s *sources) loadData() (err error) {
-	name, files := "the built-in data", fs.FS(data.Files)
+	name, files := builtIn, fs.FS(data.Files)
 	if s.Data != "" {
 		if info, err := os.Stat(s.Data); err != nil || !info.IsDir() {
 			return fmt.Errorf("--data: %s is not a folder", s.Data)
@@ -83,6 +85,26 @@ func (s *sources) open(ctx context.Context) (office, error) {
 	}
 	stderr.Linef("Database: %s, with %s", db.Name, b.Source())
 	return office{db, b}, nil
+}
+
+// loadSeeded loads the folder that the database was seeded with, since the
+// database holds neither its answer keys nor its list of models.
+func (s *sources) loadSeeded(ctx context.Context, o office) error {
+	if s.Data != "" {
+		return nil // open has compared them
+	}
+	seeded := *s
+	if o.Source() != builtIn {
+		seeded.Data = o.Source()
+		if err := seeded.loadData(); err != nil {
+			return fmt.Errorf("the database's data cannot be read, so give it with --data: %w", err)
+		}
+	}
+	if _, err := o.Tables.Seed(ctx, seeded.seed); err != nil {
+		return fmt.Errorf(`%w; run "claims reset" to start again`, err)
+	}
+	*s = seeded
+	return nil
 }
 
 // claimArg is the argument of a command about one claim.

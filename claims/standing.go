@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/dataset"
@@ -35,7 +34,7 @@ func result(r backend.Record) string {
 
 // standing says in one line where a claim stands.
 func standing(r backend.Record) string {
-	d, status := r.Decision(), strings.ReplaceAll(string(r.Status), "_", " ")
+	d, status := r.Decision(), spaced(r.Status)
 	switch result := result(r); {
 	case result == paid, result == held:
 		return fmt.Sprintf("approved at %s by %s, and %s", d.Payout, d.Author, result)

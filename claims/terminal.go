@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -22,4 +23,13 @@ func paragraph(indent, text string) {
 		line += word + " "
 	}
 	stdout.Linef("%s", strings.TrimRight(line, " "))
+}
+
+func counter(i, n int) string { return fmt.Sprintf("[%*d/%d]", len(fmt.Sprint(n)), i, n) }
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/claims/claimgraph"
+	"github.com/superstep-go/superstep/claims/firm"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/internal/terminal"
 	"github.com/superstep-go/superstep/nodes/chat"
@@ -18,20 +19,16 @@ type workCmd struct {
 }
 
 func (c workCmd) Run(ctx context.Context, s *sources) error {
-	m, err := c.Models.choose(s.dataset)
-	if err != nil {
-		return err
-	}
-	o, err := s.open(ctx)
+	o, err := s.openWith(ctx, c.Models)
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	runner, err := o.runner(m)
+	runner, err := o.firm.Runner(o.version, o.team)
 	if err != nil {
 		return err
 	}
-	ids, err := c.chosen(ctx, o, runner)
+	ids, err := c.chosen(ctx, o.office, runner)
 	if err != nil {
 		return err
 	}
@@ -39,17 +36,17 @@ func (c workCmd) Run(ctx context.Context, s *sources) error {
 		stdout.Linef("No claim needs work.")
 		return nil
 	}
-	stderr.Linef("Deciding with %s", m.description)
-	if m.budget != nil {
-		defer func() { stdout.Linef("The model cost $%.4f.", m.budget.Spent()) }()
+	o.introduce()
+	if o.team.Budget != nil {
+		defer func() { stdout.Linef("The model cost $%.4f.", o.team.Budget.Spent()) }()
 	}
-	return workEach(ctx, runner, ids, m.name)
+	return workEach(ctx, runner, ids, o.team.Name)
 }
 
 func workEach(ctx context.Context, runner *claimgraph.Runner, ids []string, decider string) error {
 	tally, stumbled := map[string]int{}, false
 	for i, id := range ids {
-		place := fmt.Sprintf("[%*d/%d] %s", len(fmt.Sprint(len(ids))), i+1, len(ids), id)
+		place := counter(i+1, len(ids)) + " " + id
 		r, err := runner.Work(ctx, id)
 		// One error may be the claim's own. Two running are the model's or the database's.
 		if err != nil && (stumbled || i == len(ids)-1 || ctx.Err() != nil || errors.Is(err, chat.ErrOverBudget)) {
@@ -63,13 +60,17 @@ func workEach(ctx context.Context, runner *claimgraph.Runner, ids []string, deci
 		tally[result(r)]++
 	}
 	if len(ids) > 1 {
-		stdout.Linef("\nWith %s: %d paid, %d held for sign-off, %d declined, %d referred.",
-			decider, tally[paid], tally[held], tally[declined], tally[referred])
+		printTally(decider, tally)
 	}
 	if tally[undecided] > 0 {
 		return fmt.Errorf("%d of %d claims reached no decision", tally[undecided], len(ids))
 	}
 	return nil
+}
+
+func printTally(decider string, tally map[string]int) {
+	stdout.Linef("\nWith %s: %d paid, %d held for sign-off, %d declined, %d referred.",
+		decider, tally[paid], tally[held], tally[declined], tally[referred])
 }
 
 // chosen checks every id before any claim is touched.
@@ -85,14 +86,14 @@ func (c workCmd) chosen(ctx context.Context, o office, runner *claimgraph.Runner
 	return c.Claims, nil
 }
 
-func (o office) runner(m models) (*claimgraph.Runner, error) {
+func (o office) runner(team firm.Team) (*claimgraph.Runner, error) {
 	return claimgraph.New(claimgraph.Config{
-		Backend: o.Backend, Store: o.Store, Agent: m.agent, Screener: m.screener, OnWait: sayWaiting,
+		Backend: o.Backend, Store: o.Store, Agent: team.Agent, Screener: team.Screener, OnWait: sayWaiting,
 	})
 }
 
-func sayWaiting(id string) {
-	stderr.Linef("Waiting for %s: another process holds its lease. If that process has died, the lease ends within %s.", id, checkpoint.DefaultLeaseTTL)
+func sayWaiting(what string) {
+	stderr.Linef("Waiting for %s: another process holds its lease. If that process has died, the lease ends within %s.", what, checkpoint.DefaultLeaseTTL)
 }
 
 // explain puts an error of the graph's in the terms of this command.
@@ -104,6 +105,9 @@ func explain(ctx context.Context, err error) error {
 		return errors.New("--max-spend is reached")
 	}
 	if inGraph, ok := errors.AsType[*graph.Error](err); ok && inGraph.Node != "" {
+		if errors.As(inGraph.Err, new(*graph.Error)) {
+			return explain(ctx, inGraph.Err)
+		}
 		return fmt.Errorf("%s: %w", inGraph.Node, inGraph.Err)
 	}
 	return err

@@ -77,14 +77,17 @@ type Desk struct {
 	OwnSums bool
 }
 
-// Tools returns the agent's tools. All are marked pure, since the backend makes
-// each safe to repeat and the graph need not remember their results on the side.
+// Tools returns the agent's tools. The backend makes each safe to repeat, so they
+// are marked pure, and a replay runs them afresh. The history alone is recorded,
+// because it changes as the customer's other claims are decided.
 func (d Desk) Tools() []chat.Tool {
 	rules := d.Backend.Rulebook()
+	history := tool(GetHistory, "List the customer's earlier claims.", d.history)
+	history.Pure = false
 	tools := []chat.Tool{
 		tool(GetClaim, "Read the claim: the customer's story, the items and every document.", d.claim),
 		tool(GetPolicy, "Read the claim's policy, with its plan's limits and the company's figures.", d.cover),
-		tool(GetHistory, "List the customer's earlier claims.", d.history),
+		history,
 		tool(ReadWording, "Read a section of the policy wording:\n"+rules.Wording.Contents(), reader(rules.Wording)),
 		tool(ReadManual, "Read a section of the claims manual:\n"+rules.Manual.Contents(), reader(rules.Manual)),
 		tool(CalculatePayout, "Work out the payout. It applies every limit and the deductible.", d.calculate),

@@ -160,19 +160,27 @@ func (c conn) fill(ctx context.Context, seed Seed, fingerprint string) error {
 	if err != nil {
 		return err
 	}
-	var handlers, customers, policies, claims [][]any
+	var handlers [][]any
 	for _, h := range seed.Handlers {
 		handlers = append(handlers, []any{h.ID, asJSON{h}})
-	}
-	for _, k := range seed.Cases {
-		customers = append(customers, []any{k.Customer.ID, asJSON{k.Customer}})
-		policies = append(policies, []any{k.Policy.ID, asJSON{k.Policy}})
-		claims = append(claims, []any{k.Claim.ID, k.Policy.ID, k.Customer.ID, string(k.Claim.SubmittedOn), asJSON{k.Claim}})
 	}
 	return cmp.Or(
 		c.insert(ctx, "superstep_claims.seed", [][]any{{seed.Source, fingerprint, asJSON{seed.Rulebook}}}),
 		c.insert(ctx, "superstep_claims.settings", [][]any{{1, asJSON{Settings{seed.Rulebook.Company.ApprovalLimit, seed.Improvement}}, "", asTime{new(now())}}}),
 		c.insert(ctx, "superstep_claims.handlers", handlers),
+		c.addCases(ctx, seed.Cases...),
+	)
+}
+
+// addCases leaves alone any row that is there already.
+func (c conn) addCases(ctx context.Context, cases ...dataset.Case) error {
+	var customers, policies, claims [][]any
+	for _, k := range cases {
+		customers = append(customers, []any{k.Customer.ID, asJSON{k.Customer}})
+		policies = append(policies, []any{k.Policy.ID, asJSON{k.Policy}})
+		claims = append(claims, []any{k.Claim.ID, k.Policy.ID, k.Customer.ID, string(k.Claim.SubmittedOn), asJSON{k.Claim}})
+	}
+	return cmp.Or(
 		c.insert(ctx, "superstep_claims.customers", customers),
 		c.insert(ctx, "superstep_claims.policies", policies),
 		c.insert(ctx, "superstep_claims.claims (claim_id, policy_id, customer_id, submitted_on, claim)", claims),

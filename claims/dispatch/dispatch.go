@@ -107,11 +107,12 @@ func Run(ctx context.Context, f *firm.Firm, w Worker, o Options) (report Report,
 		if o.OnStart != nil {
 			o.OnStart(report)
 		}
-		if _, err := dispatches.Numbered(report.Number).Continue(ctx, graph.WithMaxConcurrency(o.Agents)); err != nil {
+		end, err := dispatches.Numbered(report.Number).Continue(ctx, graph.WithMaxConcurrency(o.Agents))
+		if err != nil {
 			return err
 		}
-		report, err = dispatches.Get(ctx, report.Number)
-		return err
+		report.Status, report.Results, report.Finished = firm.Finished, end.State.Results.Get(), end.State.Finished.Get()
+		return nil
 	})
 	return report, err
 }
@@ -119,9 +120,12 @@ func Run(ctx context.Context, f *firm.Firm, w Worker, o Options) (report Report,
 // begin returns the dispatch to run: an unfinished one, or else a new one.
 func begin(ctx context.Context, dispatches series, w Worker, o Options) (Report, error) {
 	last, err := latest(ctx, dispatches)
-	if err != nil || last.Number > 0 && last.Status != firm.Finished {
-		last.Status = firm.Running
-		return last, err
+	if err != nil {
+		return Report{}, err
+	}
+	if last.Number > 0 && last.Status != firm.Finished {
+		last.Status, last.Resumed = firm.Running, true
+		return last, nil
 	}
 	claims, err := w.Unfinished(ctx)
 	if err != nil || len(claims) == 0 {

@@ -26,6 +26,8 @@ type Report struct {
 	// Results are those of the claims that have finished, in the order of Claims.
 	Results  []Result  `json:"results"`
 	Finished time.Time `json:"finished,omitzero"`
+	// Resumed is set by [Run] on a dispatch that it found cut short.
+	Resumed bool `json:"resumed,omitzero"`
 }
 
 // Totals returns the dollars spent and the seconds worked, summed over the claims.

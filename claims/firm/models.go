@@ -29,12 +29,15 @@ type Team struct {
 type Models func(v agent.Version, maxSpend float64) (Team, error)
 
 // Offline is the [Models] that needs no key. It ignores a version's model and effort.
-func Offline(agent.Version, float64) (Team, error) {
+func Offline(agent.Version, float64) (Team, error) { return Baselines(), nil }
+
+// Baselines is the team that stands in for models.
+func Baselines() Team {
 	const name = "the " + baseline.Name
 	return Team{
 		Agent: baseline.Agent(), Screener: baseline.Screener(), Offline: true,
 		Name: name, Description: name + " (rules, not a language model)",
-	}, nil
+	}
 }
 
 // FromEnv returns the models of the service that the environment names, or else [Offline].
@@ -50,9 +53,9 @@ func FromEnv(d *dataset.Dataset) Models {
 		}
 		service, model, err := connect(v)
 		if errors.Is(err, openai.ErrNoService) {
-			team, err := Offline(v, maxSpend)
+			team := Baselines()
 			team.Description += "; set OPENROUTER_API_KEY for a real one"
-			return team, err
+			return team, nil
 		} else if err != nil {
 			return Team{}, err
 		}

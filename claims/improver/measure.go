@@ -16,6 +16,7 @@ import (
 type Measurement struct {
 	Learning scoreboard.Average `json:"learning"`
 	HeldOut  scoreboard.Average `json:"held_out"`
+	Offline  bool               `json:"offline"`
 }
 
 // measure makes only the runs that a version lacks, so a crash wastes at most one.
@@ -29,7 +30,7 @@ func (im *Improver) measure(ctx context.Context, s *state, v agent.Version) (*Me
 		learning, heldOut := scoreboard.Of(runs, v, dataset.Learning, r.Offline), scoreboard.Of(runs, v, dataset.HeldOut, r.Offline)
 		lacking := max(0, 1-len(learning)) + max(0, 2-len(heldOut))
 		if lacking == 0 {
-			return &Measurement{scoreboard.AverageOf(learning[len(learning)-1:]), scoreboard.AverageOf(heldOut[len(heldOut)-2:])}, nil
+			return &Measurement{scoreboard.AverageOf(learning[len(learning)-1:]), scoreboard.AverageOf(heldOut[len(heldOut)-2:]), r.Offline}, nil
 		}
 		if _, err := im.team(r, left); err != nil {
 			return nil, err

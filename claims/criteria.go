@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+
+	"github.com/superstep-go/superstep/claims/scoreboard"
+)
+
+type criteriaCmd struct {
+	JSON bool `help:"Print JSON instead of text."`
+	offlineFlag
+}
+
+func (c criteriaCmd) Run(ctx context.Context, s *sources) error {
+	o, err := s.openWith(ctx, c.flags())
+	if err != nil {
+		return err
+	}
+	defer o.Close()
+	criteria, err := scoreboard.Criteria(ctx, o.firm, o.version)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return stdout.JSON(criteria)
+	}
+	for i, criterion := range criteria {
+		verdict := "met"
+		if !criterion.Measured {
+			verdict = "not measured"
+		} else if !criterion.Met {
+			verdict = "NOT MET"
+		}
+		stdout.Linef("%d. %s: %s\n   (%s)", i+1, criterion.Name, verdict, criterion.Evidence)
+	}
+	if !criteria[0].Measured {
+		stdout.Linef("\n\"claims eval --set held-out\" measures the first two.")
+	}
+	return nil
+}
