@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/checkpoint/internal/batch"
+	"github.com/superstep-go/superstep/internal/batch"
 )
 
 var (

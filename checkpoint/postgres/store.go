@@ -25,7 +25,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/checkpoint/internal/batch"
+	"github.com/superstep-go/superstep/internal/batch"
 	"github.com/superstep-go/superstep/internal/migrate"
 )
 

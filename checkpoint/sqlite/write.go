@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/checkpoint/internal/batch"
+	"github.com/superstep-go/superstep/internal/batch"
 )
 
 // maxSeq is the largest Seq that fits in an entry's key.

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/checkpoint/internal/batch"
+	"github.com/superstep-go/superstep/internal/batch"
 )
 
 // A change is one of the store's writes, made inside a transaction. It may be

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/superstep-go/superstep/checkpoint/internal/batch"
+	"github.com/superstep-go/superstep/internal/batch"
 )
 
 const (
