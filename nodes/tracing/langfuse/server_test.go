@@ -1,0 +1,135 @@
+package langfuse_test
+
+import (
+	"compress/gzip"
+	"encoding/hex"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/protobuf/proto"
+)
+
+type object = map[string]any
+
+// A span is its attributes, with its name, trace and id among them.
+type span map[string]string
+
+// A server stands in for Langfuse, following its public API.
+type server struct {
+	*httptest.Server
+	mu     sync.Mutex
+	spans  []span
+	scores map[string]object
+	items  map[string]object
+	// busy is how many more scores to answer with 429.
+	busy int
+}
+
+func newServer(t *testing.T) *server {
+	s := &server{scores: map[string]object{}, items: map[string]object{}}
+	mux := http.NewServeMux()
+	post := func(path string, handle func(body object) (status int)) {
+		mux.HandleFunc("POST /api/public"+path, func(w http.ResponseWriter, r *http.Request) {
+			var body object
+			assert.Equal(t, "application/json", r.Header.Get("Content-Type"))
+			assert.NoError(t, json.UnmarshalRead(r.Body, &body))
+			w.WriteHeader(handle(body))
+			assert.NoError(t, json.MarshalWrite(w, body))
+		})
+	}
+	post("/scores", func(body object) int {
+		if s.busy--; s.busy >= 0 {
+			return http.StatusTooManyRequests
+		}
+		s.scores[body["id"].(string)] = body
+		return http.StatusOK
+	})
+	post("/v2/datasets", func(body object) int {
+		body["id"] = "id of " + body["name"].(string)
+		return http.StatusOK
+	})
+	post("/dataset-items", func(body object) int {
+		id := body["id"].(string)
+		if old := s.items[id]; old != nil && old["datasetName"] != body["datasetName"] {
+			return http.StatusConflict
+		}
+		body["datasetId"], body["status"] = "id of "+body["datasetName"].(string), "ACTIVE"
+		s.items[id] = body
+		return http.StatusOK
+	})
+	mux.HandleFunc("GET /api/public/dataset-items", func(w http.ResponseWriter, r *http.Request) {
+		var items []object
+		for _, id := range slices.Sorted(maps.Keys(s.items)) {
+			if s.items[id]["datasetName"] == r.FormValue("datasetName") {
+				items = append(items, s.items[id])
+			}
+		}
+		pages := slices.Collect(slices.Chunk(items, 2))
+		page, _ := strconv.Atoi(r.FormValue("page"))
+		assert.NoError(t, json.MarshalWrite(w, object{"data": pages[page-1], "meta": object{"page": page, "totalPages": len(pages)}}))
+	})
+	mux.HandleFunc("POST /api/public/otel/v1/traces", func(_ http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "4", r.Header.Get("X-Langfuse-Ingestion-Version"))
+		assert.NoError(t, s.ingest(r.Body))
+	})
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if public, secret, _ := r.BasicAuth(); public != "pk" || secret != "sk" {
+			http.Error(w, `{"message": "Invalid credentials"}`, http.StatusUnauthorized)
+			return
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		mux.ServeHTTP(w, r)
+	}))
+	t.Cleanup(s.Close)
+	return s
+}
+
+func (s *server) ingest(body io.Reader) error {
+	unzipped, err := gzip.NewReader(body)
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(unzipped)
+	if err != nil {
+		return err
+	}
+	var request collector.ExportTraceServiceRequest
+	err = proto.Unmarshal(data, &request)
+	for _, resource := range request.GetResourceSpans() {
+		for _, scope := range resource.GetScopeSpans() {
+			for _, sent := range scope.GetSpans() {
+				got := span{"name": sent.GetName(), "trace": hex.EncodeToString(sent.GetTraceId()), "id": hex.EncodeToString(sent.GetSpanId())}
+				for _, a := range sent.GetAttributes() {
+					got[a.GetKey()] = a.GetValue().GetStringValue()
+				}
+				s.spans = append(s.spans, got)
+			}
+		}
+	}
+	return err
+}
+
+func (s *server) span(name string) span {
+	return s.spans[slices.IndexFunc(s.spans, func(s span) bool { return s["name"] == name })]
+}
+
+// scored returns the scores of a name, without their ids.
+func (s *server) scored(name string) (scores []object) {
+	for _, score := range s.scores {
+		if score["name"] == name {
+			delete(score, "id")
+			scores = append(scores, score)
+		}
+	}
+	return scores
+}
