@@ -1,0 +1,151 @@
+package graph_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+)
+
+func idsOf(t *testing.T, g *graph.Graph[sheet], filter checkpoint.Filter) (ids []string) {
+	t.Helper()
+	for _, row := range collect(t, g.Threads(t.Context(), filter)) {
+		ids = append(ids, row.ID)
+	}
+	return ids
+}
+
+func TestThreadsAreListedAndFilteredByMetadataAndStatus(t *testing.T) {
+	for _, backend := range allBackends(t) {
+		t.Run(backend.name, func(t *testing.T) {
+			type tags = map[string]string
+			ok, store := succeeds(t), graph.WithCheckpointer(backend.store(t))
+			g := compiled(t, lone(ask("q")), store)
+			const odd = `a"b') OR 1=1 --.$[0]`
+			ok(g.Thread("1").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "red", odd: "x"})))
+			ok(g.Thread("2").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "red"})))
+			ok(g.Thread("3").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "blue"})))
+			ok(g.Thread("2").Resume(t.Context(), "a", graph.WithMetadata(tags{"by": "dana"})))
+			other := compiled(t, around(g), store)
+			ok(other.Thread("4").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "red"})))
+
+			assert.Equal(t, []string{"3", "2", "1"}, idsOf(t, g, checkpoint.Filter{}))
+			assert.Equal(t, []string{"3"}, idsOf(t, g, checkpoint.Filter{Limit: 1}))
+			assert.Equal(t, []string{"2", "1"}, idsOf(t, g, checkpoint.Filter{Metadata: tags{"team": "red"}}))
+			assert.Equal(t, []string{"2"}, idsOf(t, g, checkpoint.Filter{Metadata: tags{"team": "red", "by": "dana"}}))
+			assert.Equal(t, []string{"1"}, idsOf(t, g, checkpoint.Filter{Metadata: tags{odd: "x"}}))
+			assert.Equal(t, []string{"3", "1"}, idsOf(t, g, checkpoint.Filter{Status: []graph.Status{graph.Interrupted}}))
+
+			for _, err := range []error{errorOf(g.Thread("4").State(t.Context())), errorOf(g.Thread("4").Continue(t.Context())), g.Thread("4").Delete(t.Context())} {
+				assert.ErrorContains(t, err, `belongs to graph "outer"`)
+			}
+		})
+	}
+}
+
+func TestADeletedThreadStartsAfresh(t *testing.T) {
+	ok, g := succeeds(t), remembering(t, lone(say("a")))
+	elsewhere, err := g.With()
+	require.NoError(t, err)
+	thread := g.Thread("t")
+	ok(thread.Invoke(t.Context(), update{Last: new("old")}.write))
+	require.NoError(t, elsewhere.Thread("t").Delete(t.Context()))
+
+	assert.Empty(t, idsOf(t, g, checkpoint.Filter{}))
+	assert.ErrorIs(t, errorOf(thread.State(t.Context())), graph.ErrEmptyThread)
+	assert.ErrorIs(t, thread.Delete(t.Context()), graph.ErrEmptyThread)
+	ok(elsewhere.Thread("t").Invoke(t.Context(), nil))
+	assert.Equal(t, values{Log: []string{"a"}}, ok(thread.State(t.Context())).State.values())
+}
+
+func TestACopyHasTheWholeHistoryAndGoesItsOwnWay(t *testing.T) {
+	ok, b := succeeds(t), sketch("first")
+	b.AddSubgraph("sub", compiled(t, lone(ask("q"))))
+	g := remembering(t, inSeries(b, "first", "sub"))
+	original := g.Thread("original")
+	ok(original.Invoke(t.Context(), nil, graph.WithMetadata(map[string]string{"k": "v"})))
+	twin, err := original.Copy(t.Context(), "twin")
+	require.NoError(t, err)
+
+	assert.Len(t, pastOf(t, twin), 2)
+	assert.Equal(t, []string{"twin", "original"}, idsOf(t, g, checkpoint.Filter{Metadata: map[string]string{"k": "v"}}))
+	assert.Equal(t, []string{"first", "q=twin"}, ok(twin.Resume(t.Context(), "twin")).State.Log.Get())
+	assert.Equal(t, []string{"first", "q=original"}, ok(original.Resume(t.Context(), "original")).State.Log.Get())
+	assert.ErrorIs(t, errorOf(original.Copy(t.Context(), "twin")), checkpoint.ErrExists)
+	assert.ErrorIs(t, errorOf(g.Thread("missing").Copy(t.Context(), "new")), graph.ErrEmptyThread)
+}
+
+func TestARefusedCallLeavesTheThreadAsItWas(t *testing.T) {
+	ok, ctx, b := succeeds(t), t.Context(), sketch("first", "beside")
+	b.AddNode("ask", ask("q"))
+	inSeries(b, "first", "ask").AddEdge("first", "beside")
+	g := remembering(t, b)
+	thread := g.Thread("t")
+	before := ok(thread.Invoke(ctx, nil))
+	bad := update{Log: []string{"refused"}, Last: new("\xff")}.write
+	for name, call := range map[string]func() error{
+		"a bad update":           func() error { return errorOf(thread.Update(ctx, bad)) },
+		"a bad fork":             func() error { return errorOf(thread.Update(ctx, bad, graph.At(before.Parent))) },
+		"an input that panics":   func() error { return errorOf(thread.Invoke(ctx, explode, graph.DiscardPending())) },
+		"an unknown writer":      func() error { return errorOf(thread.Update(ctx, nil, graph.As("typo"))) },
+		"an unknown destination": func() error { return errorOf(thread.Update(ctx, nil, graph.GoingTo("typo"))) },
+		"an unknown checkpoint":  func() error { return errorOf(thread.Replay(ctx, 999)) },
+		"checkpoint 0":           func() error { return errorOf(thread.Replay(ctx, 0)) },
+		"reading checkpoint 0":   func() error { return errorOf(thread.StateAt(ctx, 0)) },
+		"reading checkpoint 999": func() error { return errorOf(thread.StateAt(ctx, 999)) },
+		"a bad first input":      func() error { return errorOf(g.Thread("new").Invoke(ctx, bad)) },
+		"resuming no thread":     func() error { return errorOf(g.Thread("new").Resume(ctx, "a")) },
+	} {
+		assert.Error(t, call(), name)
+		assert.Equal(t, jsonOf(t, before), jsonOf(t, ok(thread.State(ctx))), name)
+		assert.Equal(t, []string{"t"}, idsOf(t, g, checkpoint.Filter{}), name)
+	}
+	assert.Equal(t, []string{"first", "q=a", "beside"}, ok(thread.Resume(ctx, "a")).State.Log.Get())
+}
+
+func TestAForkSharesItsAncestorsAndLeavesTheOldBranch(t *testing.T) {
+	ok, thread := succeeds(t), threadOf(t, inSeries(sketch("a", "b"), "a", "b"))
+	old := ok(thread.Invoke(t.Context(), nil))
+	fork := ok(thread.Update(t.Context(), update{Log: []string{"fork"}}.write, graph.At(old.Parent)))
+	assert.Equal(t, old.Parent, fork.Parent)
+	assert.Equal(t, graph.Paused, fork.Status)
+	assert.Equal(t, []string{"a", "fork", "b"}, ok(thread.Continue(t.Context())).State.Log.Get())
+	assert.Equal(t, []string{"a", "b"}, ok(thread.StateAt(t.Context(), old.ID)).State.Log.Get())
+	assert.Equal(t, []string{"a", "b", "a", "b"}, ok(thread.Invoke(t.Context(), nil, graph.At(old.ID))).State.Log.Get())
+}
+
+func TestAnInputOrAnUpdateCanSayWhereToGo(t *testing.T) {
+	ok, thread := succeeds(t), threadOf(t, inSeries(sketch("a", "b"), "a", "b"))
+	assert.Equal(t, []string{"b"}, ok(thread.Invoke(t.Context(), nil, graph.GoingTo("b"))).State.Log.Get())
+	assert.Equal(t, []string{"b"}, ok(thread.Update(t.Context(), nil, graph.GoingTo("b"))).Next)
+	assert.Equal(t, graph.Done, ok(thread.Update(t.Context(), nil, graph.GoingTo(graph.End))).Status)
+}
+
+func TestDurabilityModesDifferOnlyInWhenStepsAreStored(t *testing.T) {
+	for mode, want := range map[graph.Durability][]string{graph.Sync: {"a", "b"}, graph.Async: {"a", "b"}, graph.OnExit: nil} {
+		synctest.Test(t, func(t *testing.T) {
+			store, b := checkpoint.NewMemory(), sketch("a", "b")
+			reader := compiled(t, inSeries(sketch("a", "b", "look"), "a"), graph.WithCheckpointer(store))
+			b.AddNode("look", func(ctx context.Context, s *sheet) error {
+				if mode != graph.Sync {
+					synctest.Wait()
+				}
+				var stored []string
+				if head, err := reader.Thread("t").State(ctx); err == nil {
+					stored = head.State.Log.Get()
+				}
+				assert.Equal(t, want, stored, "durability %d", mode)
+				return errBoom
+			})
+			thread := compiled(t, inSeries(b, "a", "b", "look"), graph.WithCheckpointer(store), graph.WithDurability(mode)).Thread("t")
+			require.ErrorIs(t, errorOf(thread.Invoke(t.Context(), nil)), errBoom)
+			assert.Len(t, pastOf(t, thread), 3)
+			assert.Equal(t, []string{"a", "b"}, reloaded(t, thread).Log.Get())
+		})
+	}
+}
