@@ -97,7 +97,8 @@ func useInEveryWay(ctx context.Context, t *testing.T, store checkpoint.Store, re
 	_, _ = checkpoint.Prune(ctx, store, "copy", checkpoint.Retention{Last: 1})
 	thread := review(store).Thread("t")
 	_, _ = thread.State(ctx)
-	for range thread.History(ctx) { //nolint:revive // reading it is the test
+	for s, err := range thread.History(ctx) {
+		require.NotEqual(t, s == nil, err == nil)
 	}
 	_, _ = thread.Resume(ctx, "yes")
 }

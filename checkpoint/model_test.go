@@ -18,7 +18,7 @@ import (
 )
 
 // Random operations on a thread must agree with a model that keeps the whole state
-// of every checkpoint. For a longer search, add -rapid.checks=10000.
+// of every checkpoint. For a longer search, add -rapid.checks=2000 -rapid.seed=0.
 func TestAThreadAgreesWithASimpleModel(t *testing.T) {
 	var checks, snapshots int
 	rapid.Check(t, func(t *rapid.T) {
@@ -29,7 +29,8 @@ func TestAThreadAgreesWithASimpleModel(t *testing.T) {
 		m.Reload(t)
 		m.Write(t)
 		t.Repeat(rapid.StateMachineActions(m))
-		for c := range checkpoint.History(t.Context(), m.store, m.id) {
+		for c, err := range checkpoint.History(t.Context(), m.store, m.id) {
+			require.NoError(t, err)
 			if c.HasSnapshot() && c.ID != m.kept[0] {
 				snapshots++
 			}
@@ -280,7 +281,8 @@ func (m *model) Check(t *rapid.T) {
 	for s, err := range m.thread().History(ctx) {
 		require.NoError(t, err)
 		ids = append(ids, s.ID)
-		require.Equal(t, m.past[s.ID], point{s.State.plain(), s.Parent, len(s.Next) > 0})
+		got := point{s.State.plain(), s.Parent, len(s.Next) > 0}
+		require.Equal(t, m.past[s.ID], got)
 	}
 	slices.Reverse(ids)
 	require.Equal(t, m.kept, ids)

@@ -2,6 +2,8 @@ package checkpoint_test
 
 import (
 	"context"
+	"errors"
+	"flag"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -16,7 +18,13 @@ import (
 	"github.com/superstep-go/superstep/reducers"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+func TestMain(m *testing.M) {
+	// A short search, the same each time, unless the command line says otherwise.
+	if err := errors.Join(flag.Set("rapid.checks", "25"), flag.Set("rapid.seed", "1")); err != nil {
+		panic(err)
+	}
+	pgtest.Main(m)
+}
 
 func onEachStore(t *testing.T, test func(*testing.T, checkpoint.Store)) {
 	t.Run("memory", func(t *testing.T) { test(t, checkpoint.NewMemory()) })

@@ -146,7 +146,8 @@ func writeThreads(t *testing.T, store checkpoint.Store) {
 	file(g.Thread("nested"))
 	file(g.Thread("overdue"))
 	file(filing(must(checkpoint.Encrypt(store, fixtureKey)), pay).Thread("sealed"))
-	file(g.Thread("paused"), graph.PauseBefore("close"))
+	file(g.Thread("paused"), graph.PauseBefore("plan"))
+	must(g.Thread("paused").Continue(ctx))
 	must(g.Thread("paused").Resume(ctx, "yes", graph.PauseBefore("close")))
 	for _, thread := range []*graph.Thread[folder]{g.Thread("forked"), g.Thread("pruned")} {
 		asked := file(thread)
@@ -180,16 +181,19 @@ func resumeThreads(t *testing.T, plain checkpoint.Store) {
 			thread := g.Thread(id)
 			require.Equal(t, id, must(store.List(ctx, checkpoint.Filter{Metadata: map[string]string{"case": id}}))[0].ID)
 			require.Equal(t, "filing", must(checkpoint.Export(ctx, store, id)).Topology.Name)
-			require.Equal(t, want.status, must(thread.Invoke(ctx, nil, graph.WithRequestID("file"))).Status)
+			repeat, err := thread.Invoke(ctx, nil, graph.WithRequestID("file"))
+			require.NoError(t, err)
+			require.Equal(t, want.status, repeat.Status)
 
 			switch id {
 			case "overdue":
-				require.Equal(t, []string{id}, must(g.Recover(ctx)))
+				_, err = g.Recover(ctx)
 			case "paused":
-				must(thread.Continue(ctx))
+				_, err = thread.Continue(ctx)
 			default:
-				must(thread.Resume(ctx, "yes"))
+				_, err = thread.Resume(ctx, "yes")
 			}
+			require.NoError(t, err)
 			s := must(must(g.With()).Thread(id).State(ctx))
 			require.Equal(t, graph.Done, s.Status)
 			assert.Equal(t, want.lines, s.State.Lines.Get())

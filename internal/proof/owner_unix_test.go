@@ -37,7 +37,9 @@ func TestNoWriteOfAnOwnerFrozenPastItsLeaseLands(t *testing.T) {
 						w.order(t, "go on")
 						require.NoError(t, w.Process.Signal(syscall.SIGCONT))
 						assert.Equal(t, "lease lost", w.report(t))
-						assert.Equal(t, before, must(checkpoint.Export(ctx, store, id)))
+						after, err := checkpoint.Export(ctx, store, id)
+						assert.NoError(t, err)
+						assert.Equal(t, before, after)
 					}
 					hold := func() {}
 					if when == "during" {
