@@ -33,21 +33,14 @@ func LoadAt(ctx context.Context, store Store, thread string, id int64) (*Log, er
 	return l, err
 }
 
-// LoadSubgraph returns checkpoint id of a subgraph, with its ancestors and its
-// progress as of record upTo. top is the top-level checkpoint in whose step it was made.
-func LoadSubgraph(ctx context.Context, store Store, thread string, top, id, upTo int64) (*Checkpoint, error) {
-	base, err := baseOf(ctx, store, thread, top)
+// LoadStep reads the step that follows the top-level checkpoint id, subgraphs
+// and all, as far as record upTo.
+func LoadStep(ctx context.Context, store Store, thread string, id, upTo int64) (*Log, error) {
+	base, err := baseOf(ctx, store, thread, id)
 	if err != nil {
 		return nil, err
 	}
-	l, err := load(ctx, store, Span{thread, base, upTo})
-	if err != nil {
-		return nil, err
-	}
-	if c := l.Find(id); c != nil {
-		return c, nil
-	}
-	return nil, fmt.Errorf("checkpoint %d: %w", id, ErrNotFound)
+	return load(ctx, store, Span{thread, base, upTo})
 }
 
 // History yields a thread's top-level checkpoints on all branches, newest first.

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph/internal/probe"
@@ -116,7 +115,7 @@ func (t *Thread[S]) open(ctx context.Context, options []RunOption, act action) (
 		frame
 		journal
 	})
-	all.run = run{thread: t.id, stream: c.stream, durable: true, incarnation: session.Log().Thread.Incarnation}
+	all.run = run{thread: t.id, stream: c.stream, durable: true}
 	all.probe, _ = ctx.Value(probe.Key{}).(*probe.Probe)
 	f := &all.frame
 	f.init(session.Context(), g.program, &all.run, &c.settings, state{})
@@ -134,10 +133,13 @@ func (f *frame) load(c *call, act action, known *cachedHead) error {
 	if head == nil && (!act.creates || c.at != 0) {
 		return ErrEmptyThread
 	}
+	incarnation := f.session.Log().Thread.Incarnation
+	id := &identity{incarnation, incarnation}
+	f.run.known.Store(id)
 	if head == nil {
-		f.state, f.run.seed = f.layout.clone(f.layout.empty), f.run.incarnation
+		f.state = f.layout.clone(f.layout.empty)
 		if p := f.run.probe; p != nil && p.Seed != "" {
-			return f.run.seed.UnmarshalText([]byte(p.Seed))
+			return id.seed.UnmarshalText([]byte(p.Seed))
 		}
 		return nil
 	}
@@ -157,9 +159,10 @@ func (f *frame) load(c *call, act action, known *cachedHead) error {
 	f.adopt(known.stored)
 	f.head, f.step = head, int32(head.Step)
 	f.run.epoch.Store(head.Epoch)
-	seed, err := uuid.Parse(head.Seed)
-	f.run.seed = seed
-	return wrapf(err, "the seed of checkpoint %d", head.ID)
+	if err := id.seed.UnmarshalText([]byte(head.Seed)); err != nil {
+		return fmt.Errorf("the seed of checkpoint %d: %w", head.ID, err)
+	}
+	return nil
 }
 
 // begin lets the action make its change, unless an earlier delivery did.

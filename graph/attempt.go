@@ -30,10 +30,10 @@ type attempt struct {
 	step  int32 // of the checkpoint that it started from
 	try   int32
 
-	// routed holds what the routes chose, once routing has begun.
-	routed  []schedule.Node
-	inline  [1]schedule.Node // backs routed
-	routing bool
+	// route is what the first route chose, if routed is set. Further choices are
+	// rare, and go with the gotos.
+	route           schedule.Node
+	routing, routed bool
 
 	// shut counts the functions now running whose writes to the draft a rerun would skip.
 	shut atomic.Int32
@@ -83,6 +83,7 @@ type extras struct {
 	calls      sync.WaitGroup // subgraphs that are running
 	lent       int            // and how many of them have the task's slots
 	lending    sync.Mutex     // guards lent
+	made       *idList        // if the node is cached
 	watched    []watchedRead
 }
 
@@ -128,6 +129,9 @@ func (a *attempt) path() string {
 
 func (a *attempt) label() string {
 	label := "node " + strconv.Quote(a.frame.nodes[a.node].name)
+	if a.arg != nil {
+		label += " (task " + strconv.Itoa(int(a.index)) + ")"
+	}
 	if a.whole() != a {
 		label = "branch " + strconv.Quote(strings.TrimSuffix(a.path(), "/")) + " of " + label
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
@@ -38,7 +40,42 @@ type nodeCache struct {
 
 type cachedResult struct {
 	checkpoint.Outcome
+	ids     []string // that the run made
 	expires time.Time
+}
+
+// withNewIDs returns the outcome with ids of its own for a, as running the node
+// would give. With the old ones, an item would replace that of an earlier hit.
+func (r *cachedResult) withNewIDs(a *attempt) (o checkpoint.Outcome, err error) {
+	if len(r.ids) == 0 {
+		return r.Outcome, nil
+	}
+	var pairs []string
+	for _, id := range r.ids {
+		pairs = append(pairs, id, a.newID())
+	}
+	data, err := codec.Marshal(&r.Outcome)
+	if err == nil {
+		err = codec.Unmarshal([]byte(strings.NewReplacer(pairs...).Replace(string(data))), &o)
+	}
+	return o, err
+}
+
+// An idList collects the ids that are made under a cached node.
+type idList struct {
+	mu  sync.Mutex
+	ids []string
+}
+
+// noteID tells the cached nodes that a locked attempt runs under of an id that it made.
+func (a *attempt) noteID(id string) {
+	for ; a != nil; a = a.frame.caller {
+		if x := a.whole().extras; x != nil && x.made != nil {
+			x.made.mu.Lock()
+			x.made.ids = append(x.made.ids, id)
+			x.made.mu.Unlock()
+		}
+	}
 }
 
 func (c *nodeCache) around(run nodeFunc) nodeFunc {
@@ -49,8 +86,17 @@ func (c *nodeCache) around(run nodeFunc) nodeFunc {
 			return err
 		}
 		if hit := c.results.get(key, false); hit != nil && time.Now().Before(hit.expires) {
-			return a.obey(&hit.Outcome)
+			outcome, err := hit.withNewIDs(a)
+			if err != nil {
+				return err
+			}
+			return a.obey(&outcome)
 		}
+		if err := a.enter(); err != nil {
+			return err
+		}
+		a.more().made = new(idList)
+		a.leave()
 		if err := run(ctx, s); err != nil {
 			return err
 		}
@@ -73,7 +119,7 @@ func (c *nodeCache) around(run nodeFunc) nodeFunc {
 		for _, send := range outcome.Sends {
 			size += len(send.Arg) + 64
 		}
-		c.results.set(key, &cachedResult{outcome, time.Now().Add(c.ttl)}, size, nodeCacheSize)
+		c.results.set(key, &cachedResult{outcome, x.made.ids, time.Now().Add(c.ttl)}, size, nodeCacheSize)
 		return nil
 	}
 }

@@ -143,7 +143,7 @@ func (f *frame) checkpoint(source checkpoint.Source, by, input *attempt, set []i
 	case f.caller != nil:
 		r.At, r.Task, p.Call = f.callAt, f.callTask, &checkpoint.Call{Name: f.callName, Graph: f.name, Shared: f.shared}
 	default:
-		p.Seed = f.run.seed.String()
+		p.Seed = f.run.identity().seed.String()
 	}
 	if by != nil {
 		p.By = f.nodes[by.node].name

@@ -57,28 +57,33 @@ func (c *crew) work(spare bool) {
 	}
 }
 
-// slots are the limits on concurrency that a frame is under, its own first. A
-// running task has a token in each.
-type slots []chan struct{}
-
-// take waits for a slot, unless one of the channels is closed first.
-func (s slots) take(unless, or <-chan struct{}) bool {
-	for i, limit := range s {
-		select {
-		case limit <- struct{}{}:
-			continue
-		case <-unless:
-		case <-or:
-		}
-		s[:i].give()
-		return false
-	}
-	return true
+// slots limit concurrency. A running task has a token in these and in all the
+// outer ones, which are its callers'. A nil *slots is no limit.
+type slots struct {
+	tokens chan struct{}
+	outer  *slots
 }
 
-func (s slots) give() {
-	for _, limit := range s {
-		<-limit
+// take waits for a slot, unless one of the channels is closed first.
+func (s *slots) take(unless, or <-chan struct{}) bool {
+	if s == nil {
+		return true
+	}
+	select {
+	case s.tokens <- struct{}{}:
+		if s.outer.take(unless, or) {
+			return true
+		}
+		<-s.tokens
+	case <-unless:
+	case <-or:
+	}
+	return false
+}
+
+func (s *slots) give() {
+	for ; s != nil; s = s.outer {
+		<-s.tokens
 	}
 }
 

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -22,7 +21,7 @@ func (t *Thread[S]) StateAt(ctx context.Context, checkpointID int64) (*Snapshot[
 	if err != nil {
 		return nil, t.wrap(err)
 	}
-	return t.graph.past(l.Head, s.state, Subgraph{store: t.graph.store, thread: t.id}), nil
+	return t.graph.past(l.Head, s.state, t.stepBefore(l.Head)), nil
 }
 
 // History yields the thread's checkpoints on all branches, newest first.
@@ -33,7 +32,7 @@ func (t *Thread[S]) History(ctx context.Context) iter.Seq2[*Snapshot[S], error] 
 			yield(nil, t.wrap(err))
 			return
 		}
-		for s, err := range g.history(checkpoint.History(ctx, g.store, t.id), Subgraph{store: g.store, thread: t.id}) {
+		for s, err := range g.history(checkpoint.History(ctx, g.store, t.id), t.stepBefore, 0) {
 			if !yield(s, t.wrap(err)) {
 				return
 			}
@@ -45,23 +44,24 @@ func (t *Thread[S]) History(ctx context.Context) iter.Seq2[*Snapshot[S], error] 
 // first. The first also lists the subgraphs that its own step has begun.
 func (g *Graph[S]) Inspect(ctx context.Context, sub Subgraph) iter.Seq2[*Snapshot[S], error] {
 	return g.history(func(yield func(*checkpoint.Checkpoint, error) bool) {
-		if sub.store == nil || sub.Graph != g.name {
+		if sub.step == nil || sub.Graph != g.name {
 			yield(nil, &Error{Graph: g.name, Err: incompatible("that is a run of graph %q", sub.Graph)})
 			return
 		}
-		c, err := checkpoint.LoadSubgraph(ctx, sub.store, sub.thread, sub.top, sub.head, sub.upTo)
+		c, err := sub.step.find(ctx, sub.head)
 		if err != nil {
-			yield(nil, &Error{Graph: g.name, Thread: sub.thread, Err: err})
+			yield(nil, &Error{Graph: g.name, Thread: sub.step.thread, Err: err})
 		}
 		for c != nil && yield(c, nil) {
 			c = c.Parent
 		}
-	}, sub)
+	}, func(*checkpoint.Checkpoint) *storedStep { return sub.step }, sub.head)
 }
 
 // history decodes checkpoints that come newest first. Each state is built from
-// its parent's, so a whole history costs what its steps changed.
-func (g *Graph[S]) history(checkpoints iter.Seq2[*checkpoint.Checkpoint, error], in Subgraph) iter.Seq2[*Snapshot[S], error] {
+// its parent's, so a whole history costs what its steps changed. The checkpoint
+// open also lists the subgraphs that its own step has begun.
+func (g *Graph[S]) history(checkpoints iter.Seq2[*checkpoint.Checkpoint, error], stepOf func(*checkpoint.Checkpoint) *storedStep, open int64) iter.Seq2[*Snapshot[S], error] {
 	return func(yield func(*Snapshot[S], error) bool) {
 		states := map[*checkpoint.Checkpoint]state{}
 		for c, err := range checkpoints {
@@ -72,9 +72,9 @@ func (g *Graph[S]) history(checkpoints iter.Seq2[*checkpoint.Checkpoint, error],
 				yield(nil, err)
 				return
 			}
-			s := g.past(c, states[c], in)
-			if delete(states, c); c.ID == in.head {
-				s.Subgraphs = append(s.Subgraphs, in.within(c, c.Progress)...)
+			s := g.past(c, states[c], stepOf(c))
+			if delete(states, c); c.ID == open {
+				s.Subgraphs = append(s.Subgraphs, stepOf(c).subgraphs(c, c.Progress)...)
 			}
 			if c.Parent == nil || c.HasSnapshot() {
 				clear(states)
@@ -121,13 +121,13 @@ func (p *program) patch(s state, ops []checkpoint.Op) bool {
 	return true
 }
 
-func (g *Graph[S]) past(c *checkpoint.Checkpoint, s state, in Subgraph) *Snapshot[S] {
+func (g *Graph[S]) past(c *checkpoint.Checkpoint, s state, step *storedStep) *Snapshot[S] {
 	snapshot := newSnapshot[S](c, s)
 	for _, t := range c.Tasks {
 		snapshot.Next = append(snapshot.Next, t.Node)
 	}
-	if in.upTo = cmp.Or(in.upTo, c.ID); c.Parent != nil {
-		snapshot.Subgraphs = in.within(c.Parent, c.Ran)
+	if c.Parent != nil {
+		snapshot.Subgraphs = step.subgraphs(c.Parent, c.Ran)
 	}
 	return snapshot
 }

@@ -22,8 +22,7 @@ func (a *attempt) idempotencyKey() string { return a.keyFor("") }
 
 // keyFor derives an id that belongs to this try at this step of this thread.
 func (a *attempt) keyFor(name string) string {
-	_, incarnation := a.frame.run.identity()
-	return derive(incarnation, strconv.FormatInt(a.frame.run.epoch.Load(), 10)+"|"+a.site().Within(a.path()+name))
+	return derive(a.frame.run.identity().incarnation, strconv.FormatInt(a.frame.run.epoch.Load(), 10)+"|"+a.site().Within(a.path()+name))
 }
 
 // NewID returns a UUID that is unique in the thread's history, and the same each
@@ -35,12 +34,11 @@ func (a *attempt) newID() string {
 	if a.enter() != nil {
 		return uuid.NewString()
 	}
-	x := a.more()
-	x.ids++
-	n := x.ids
-	a.leave()
-	seed, _ := a.frame.run.identity()
-	return derive(seed, a.site().Within(a.path()+"#"+strconv.Itoa(n)))
+	defer a.leave()
+	a.more().ids++
+	id := derive(a.frame.run.identity().seed, a.site().Within(a.path()+"#"+strconv.Itoa(a.ids)))
+	a.noteID(id)
+	return id
 }
 
 func derive(space uuid.UUID, name string) string {

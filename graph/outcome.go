@@ -22,9 +22,11 @@ func (a *attempt) outcome() (checkpoint.Outcome, error) {
 
 // jumps is outcome without the writes.
 func (a *attempt) jumps() (o checkpoint.Outcome, err error) {
-	o.Goto = a.frame.names(a.routed)
+	if a.routed {
+		o.Goto = []string{a.frame.nodes[a.route].name}
+	}
 	if a.extras != nil {
-		o.Goto = append(a.frame.names(a.gotos), o.Goto...)
+		o.Goto = append(o.Goto, a.frame.names(a.gotos)...)
 		o.Diverted, o.Parent = a.diverted, a.command
 		o.Sends, err = a.frame.encodeTasks(a.sends)
 	}

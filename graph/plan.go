@@ -57,8 +57,8 @@ func (f *frame) triggers(a *attempt, triggered []schedule.Node) []schedule.Node 
 	if a.extras == nil || !a.diverted {
 		triggered = s.Leave(wiring, a.node, triggered)
 	}
-	for _, to := range a.routed {
-		triggered = s.Trigger(wiring, to, triggered)
+	if a.routed {
+		triggered = s.Trigger(wiring, a.route, triggered)
 	}
 	if a.extras != nil {
 		for _, to := range a.gotos {

@@ -149,7 +149,7 @@ func (f *frame) standAt(c *checkpoint.Checkpoint) (err error) {
 			t.aside = &aside{stop: Interrupted, waiting: true}
 		} else if result := c.Progress[i].Finished(); result != nil {
 			t.done = f.layout.newAttempt(f.state)
-			t.done.frame, t.done.node, t.done.step = f, t.node, f.step
+			t.done.frame, t.done.node, t.done.arg, t.done.index, t.done.step = f, t.node, t.arg, int32(i), f.step
 			if err := t.done.replay(&result.Outcome); err != nil {
 				return err
 			}

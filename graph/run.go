@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/google/uuid"
@@ -25,11 +24,12 @@ type run struct {
 	// epoch is that of the top-level checkpoint whose step is running.
 	epoch atomic.Int64
 
-	// seed is for ids, and incarnation for idempotency keys. Without a
-	// checkpointer they are made on first use.
-	identify          sync.Once
-	seed, incarnation uuid.UUID
+	// known is set on first use if there is no checkpointer.
+	known atomic.Pointer[identity]
 }
+
+// An identity is what a run's ids, and its idempotency keys, derive from.
+type identity struct{ seed, incarnation uuid.UUID }
 
 // A frame is one graph, or one subgraph, being run.
 type frame struct {
@@ -47,14 +47,14 @@ type frame struct {
 	tasks     []task
 	// pause means that a breakpoint stands before tasks.
 	pause bool
-	slots slots
+	slots *slots
 
 	// journal is nil if nothing is recorded.
 	*journal
 	// nesting is never nil, and empty at the top level.
 	*nesting
 
-	inlineTasks [2]task // backs tasks
+	inlineTasks [1]task // backs tasks
 }
 
 // A journal is a frame's place in the log.
@@ -103,7 +103,7 @@ func (f *frame) init(ctx context.Context, p *program, r *run, s *settings, commi
 	f.program, f.run, f.settings, f.ctx, f.state = p, r, s, ctx, committed
 	f.step, f.tasks, f.nesting = -1, f.inlineTasks[:0], &topLevel
 	if s.maxConcurrency > 0 {
-		f.slots = slots{make(chan struct{}, s.maxConcurrency)}
+		f.slots = &slots{tokens: make(chan struct{}, s.maxConcurrency)}
 	}
 }
 
@@ -201,13 +201,9 @@ func (f *frame) save(wait bool) error {
 	return nil
 }
 
-// identity returns what the run's ids and idempotency keys derive from.
-func (r *run) identity() (seed, incarnation uuid.UUID) {
-	r.identify.Do(func() {
-		if !r.durable {
-			r.seed = uuid.New()
-			r.incarnation = r.seed
-		}
-	})
-	return r.seed, r.incarnation
+func (r *run) identity() *identity {
+	if r.known.Load() == nil {
+		r.known.CompareAndSwap(nil, &identity{uuid.New(), uuid.New()})
+	}
+	return r.known.Load()
 }

@@ -2,8 +2,10 @@ package graph
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
@@ -62,11 +64,55 @@ type Subgraph struct {
 	Name  string
 	Graph string
 
-	store  checkpoint.Store
-	thread string
-	// head is its newest checkpoint, in the step of top, as of record upTo.
-	top, head, upTo int64
+	step *storedStep
+	head int64
 }
+
+// A storedStep is the top-level step after checkpoint id, as of record upTo. It is
+// read when first one of its subgraphs is inspected.
+type storedStep struct {
+	store    checkpoint.Store
+	thread   string
+	id, upTo int64
+
+	mu  sync.Mutex
+	log *checkpoint.Log
+}
+
+func (s *storedStep) find(ctx context.Context, id int64) (_ *checkpoint.Checkpoint, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.log == nil {
+		if s.log, err = checkpoint.LoadStep(ctx, s.store, s.thread, s.id, s.upTo); err != nil {
+			return nil, err
+		}
+	}
+	if c := s.log.Find(id); c != nil {
+		return c, nil
+	}
+	return nil, fmt.Errorf("checkpoint %d: %w", id, checkpoint.ErrNotFound)
+}
+
+// subgraphs lists those that the tasks of c, a checkpoint within the step, began.
+func (s *storedStep) subgraphs(c *checkpoint.Checkpoint, progress []checkpoint.TaskLog) (subs []Subgraph) {
+	for i := range progress {
+		if progress[i].Calls == nil {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(progress[i].Calls)) {
+			head := progress[i].Calls[name]
+			subs = append(subs, Subgraph{c.Tasks[i].Node, i, name, head.Start().Call.Graph, s, head.ID})
+		}
+	}
+	return subs
+}
+
+func (t *Thread[S]) step(id, upTo int64) *storedStep {
+	return &storedStep{store: t.graph.store, thread: t.id, id: id, upTo: upTo}
+}
+
+// stepBefore returns the step that made the top-level checkpoint c.
+func (t *Thread[S]) stepBefore(c *checkpoint.Checkpoint) *storedStep { return t.step(c.ParentID, c.ID) }
 
 // State returns the thread as it stands. It takes no lease.
 func (t *Thread[S]) State(ctx context.Context) (*Snapshot[S], error) {
@@ -119,20 +165,6 @@ func newSnapshot[S any](c *checkpoint.Checkpoint, s state) *Snapshot[S] {
 	return &Snapshot[S]{State: typed[S](s), ID: c.ID, Parent: c.ParentID, Step: c.Step, Source: c.Source, Time: c.Time}
 }
 
-// within lists the subgraphs that the tasks of c began. in is where c is.
-func (in Subgraph) within(c *checkpoint.Checkpoint, progress []checkpoint.TaskLog) (subs []Subgraph) {
-	if in.top == 0 {
-		in.top = c.ID
-	}
-	for i := range progress {
-		for _, name := range slices.Sorted(maps.Keys(progress[i].Calls)) {
-			head := progress[i].Calls[name]
-			subs = append(subs, Subgraph{c.Tasks[i].Node, i, name, head.Start().Call.Graph, in.store, in.thread, in.top, head.ID, in.upTo})
-		}
-	}
-	return subs
-}
-
 // snapshotOf describes a frame that stands at the head and is not running.
 func (t *Thread[S]) snapshotOf(f *frame, status Status, revision int64) *Snapshot[S] {
 	view, err := f.view()
@@ -142,7 +174,7 @@ func (t *Thread[S]) snapshotOf(f *frame, status Status, revision int64) *Snapsho
 	s := newSnapshot[S](f.head, view)
 	pending := f.head.Pending()
 	s.Status, s.WakeAt = standing(status, pending)
-	s.Next, s.Subgraphs = f.next(), Subgraph{store: t.graph.store, thread: t.id, upTo: revision}.within(f.head, f.head.Progress)
+	s.Next, s.Subgraphs = f.next(), t.step(f.head.ID, revision).subgraphs(f.head, f.head.Progress)
 	for _, p := range pending {
 		if !p.Sleep {
 			s.Interrupts = append(s.Interrupts, questionOf(p.Question, p.Path, p.Node))

@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -53,6 +54,8 @@ func (g *Graph[S]) Call(ctx context.Context, name string, input func(*S)) (*S, e
 		result, err := g.invoke(ctx, input, nil)
 		if err != nil {
 			return nil, err
+		} else if result.Status != Done {
+			return nil, &Error{Graph: g.name, Err: errors.New("it was drained before it finished")}
 		}
 		return result.State, nil
 	}
@@ -155,7 +158,11 @@ func (p *program) nest(ctx context.Context, a *attempt, name string, shared bool
 		caller: a, callerState: up.state, path: append(slices.Clip(up.path), node.name), scope: a.site().Within(name),
 		shared: shared, hasty: up.hasty || node.timeout > 0,
 	}
-	f.slots = append(f.slots, up.slots...)
+	if f.slots == nil {
+		f.slots = up.slots
+	} else {
+		f.slots.outer = up.slots
+	}
 	if at, ok := a.memory(); ok {
 		f.journal = &journal{session: at.session, callAt: at.checkpoint.ID, callTask: at.task, callName: name}
 		at.view(func(t *checkpoint.TaskLog) { head = t.Calls[name] })

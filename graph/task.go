@@ -255,10 +255,11 @@ func (a *attempt) follow(routes []route) error {
 		if target < 0 {
 			return fmt.Errorf("its route chose %w, which is not among the declared targets %q", unknownNode(to), r.names)
 		}
-		if a.routed == nil {
-			a.routed = a.inline[:0]
+		if !a.routed {
+			a.route, a.routed = r.targets[target], true
+		} else if err := Goto(a, to); err != nil {
+			return err
 		}
-		a.routed = append(a.routed, r.targets[target])
 	}
 	return nil
 }

@@ -164,11 +164,27 @@ func settleAny(v reflect.Value, depth int) error {
 	if err != nil {
 		return err
 	}
-	if err := checkIntegers(data); err != nil {
+	if err := checkIntegers(data); err != nil && holdsIntegers(inner.Type(), map[reflect.Type]bool{}) {
 		return err
 	}
 	v.SetZero()
 	return Unmarshal(data, v.Addr().Interface())
+}
+
+// holdsIntegers reports whether a whole number in t's JSON may be other than a float.
+func holdsIntegers(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if marshals, _ := jsonMethods(t); marshals || isInteger(t) || seen[t] {
+		return !seen[t]
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Array, reflect.Slice, reflect.Pointer, reflect.Map:
+		return holdsIntegers(t.Elem(), seen)
+	case reflect.Struct:
+		return slices.ContainsFunc(members(t), func(m member) bool { return holdsIntegers(m.Type, seen) })
+	default:
+		return false
+	}
 }
 
 // checkIntegers refuses JSON with an integer that a float64 would round.

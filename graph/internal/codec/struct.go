@@ -150,12 +150,16 @@ func (b planner) memberPlan(m member) (*Plan, error) {
 	p, err := b.plan(m.Type)
 	kind := m.Type.Kind()
 	dropsEmpty := m.omitEmpty && (kind == reflect.Slice || kind == reflect.Map)
-	asksZero := m.omitZero && reflect.PointerTo(m.Type).Implements(reflect.TypeFor[zeroer]())
+	receiver := func(v reflect.Value) reflect.Value { return v }
+	if kind != reflect.Pointer {
+		receiver = reflect.Value.Addr
+	}
+	asksZero := m.omitZero && receiver(reflect.New(m.Type).Elem()).Type().Implements(reflect.TypeFor[zeroer]())
 	if err != nil || !dropsEmpty && !asksZero && (!m.omitZero || p.settle == nil) {
 		return p, err
 	}
 	omitted := &Plan{settle: func(v reflect.Value, depth int) error {
-		if v.IsZero() || dropsEmpty && v.Len() == 0 || asksZero && v.Addr().Interface().(zeroer).IsZero() {
+		if v.IsZero() || dropsEmpty && v.Len() == 0 || asksZero && receiver(v).Interface().(zeroer).IsZero() {
 			v.SetZero()
 		} else if p.settle != nil {
 			return p.settle(v, depth)
