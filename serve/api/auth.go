@@ -1,0 +1,77 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// An Authenticator names the caller of a request. Whatever a caller creates belongs
+// to that name. An error, whose text the caller sees, or an empty name is a 401.
+type Authenticator func(*http.Request) (caller string, err error)
+
+// Anonymous is the one caller that [Open] and [Loopback] take everyone for.
+const Anonymous = "anonymous"
+
+// Open lets in anyone who can reach the server.
+func Open(*http.Request) (string, error) { return Anonymous, nil }
+
+// Loopback lets in programs on this machine. It turns away what a proxy says that it
+// forwarded, and a page whose host name has been pointed at this machine.
+func Loopback(r *http.Request) (string, error) {
+	forwarded := r.Header.Get("Forwarded") + r.Header.Get("X-Forwarded-For") + r.Header.Get("X-Real-Ip")
+	if !isLoopback(r.RemoteAddr) || !isLoopback(r.Host) || forwarded != "" {
+		return "", errors.New("this server is open only to callers on its own machine")
+	}
+	return Anonymous, nil
+}
+
+// LoopbackOrigin is a [Config.AllowOrigin] for pages served from this machine.
+func LoopbackOrigin(origin string) bool {
+	u, err := url.Parse(origin)
+	return err == nil && isLoopback(u.Host)
+}
+
+func isLoopback(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		host = strings.Trim(address, "[]")
+	}
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+// Keys lets in the callers who send their key, as X-Api-Key or as a bearer token.
+// keys maps each caller's name to it. A key that is empty, or that two callers
+// share, lets nobody in. The time taken says nothing about any key.
+func Keys(keys map[string]string) Authenticator {
+	type entry struct {
+		caller string
+		digest [sha256.Size]byte
+	}
+	var entries []entry
+	for caller, key := range keys {
+		entries = append(entries, entry{caller, sha256.Sum256([]byte(strings.TrimSpace(key)))})
+	}
+	return func(r *http.Request) (string, error) {
+		key := r.Header.Get("X-Api-Key")
+		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); key == "" && strings.EqualFold(scheme, "Bearer") {
+			key = strings.TrimSpace(token)
+		}
+		digest := sha256.Sum256([]byte(key))
+		found, matches := 0, 0
+		for i := range entries {
+			match := subtle.ConstantTimeCompare(digest[:], entries[i].digest[:])
+			found, matches = subtle.ConstantTimeSelect(match, i, found), matches+match
+		}
+		if key == "" || matches != 1 {
+			return "", errors.New("the API key is missing or wrong")
+		}
+		return entries[found].caller, nil
+	}
+}

@@ -1,0 +1,199 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/nodes/chat"
+)
+
+// A message is a [chat.Message] in LangChain's shape. Its Content is a string or
+// a list of blocks.
+type message struct {
+	Type           string     `json:"type"`
+	ID             string     `json:"id,omitzero"`
+	Name           string     `json:"name,omitzero"`
+	Content        any        `json:"content"`
+	ToolCalls      []toolCall `json:"tool_calls,omitzero"`
+	InvalidCalls   []toolCall `json:"invalid_tool_calls,omitzero"`
+	ToolCallChunks []object   `json:"tool_call_chunks,omitzero"`
+	ToolCallID     string     `json:"tool_call_id,omitzero"`
+	Status         string     `json:"status,omitzero"`
+	Usage          object     `json:"usage_metadata,omitzero"`
+	Extra          object     `json:"additional_kwargs"`
+	Response       object     `json:"response_metadata"`
+}
+
+type toolCall struct {
+	Type string         `json:"type"`
+	ID   string         `json:"id"`
+	Name string         `json:"name"`
+	Args jsontext.Value `json:"args"`
+}
+
+var messagesSchema = jsontext.Value(`{"type": "array", "langgraph_type": "messages", "items": {
+	"type": "object", "required": ["content"], "properties": {
+		"type": {"enum": ["human", "ai", "system", "tool"]}, "id": {"type": "string"}, "content": {"type": ["string", "array"]}}}}`)
+
+var messageTypes = map[chat.Role]string{
+	chat.RoleUser: "human", chat.RoleAssistant: "ai", chat.RoleSystem: "system", chat.RoleTool: "tool",
+}
+
+// showMessages reports false for a value that is not a list of messages.
+func showMessages(value jsontext.Value) ([]message, bool) {
+	var stored []chat.Message
+	if json.Unmarshal(value, &stored, json.RejectUnknownMembers(true)) != nil {
+		return nil, false
+	}
+	shown := make([]message, len(stored))
+	for i, m := range stored {
+		shown[i] = showMessage(m)
+	}
+	return shown, true
+}
+
+func showMessage(m chat.Message) message {
+	shown := message{Type: messageTypes[m.Role], ID: m.ID, Name: m.Name, Content: showContent(m), ToolCallID: m.CallID}
+	switch m.Role {
+	case chat.RoleTool:
+		if shown.Status = "success"; m.Failed {
+			shown.Status = "error"
+		}
+	case chat.RoleAssistant:
+		shown.ToolCalls, shown.InvalidCalls, shown.Response = []toolCall{}, []toolCall{}, object{}
+		for _, call := range m.ToolCalls {
+			if args := chat.ParseArgs(string(call.Args)); args.Kind() == '{' {
+				shown.ToolCalls = append(shown.ToolCalls, toolCall{"tool_call", call.ID, call.Name, args})
+			} else {
+				shown.InvalidCalls = append(shown.InvalidCalls, toolCall{"invalid_tool_call", call.ID, call.Name, args})
+			}
+		}
+		if m.Reasoning != "" {
+			shown.Extra = object{"reasoning_content": m.Reasoning}
+		}
+		if m.Model != "" {
+			shown.Response["model_name"] = m.Model
+		}
+		if m.Partial {
+			shown.Response["partial"] = true
+		}
+		if u := m.Usage; u.Input+u.Output > 0 {
+			shown.Usage = object{"input_tokens": u.Input, "output_tokens": u.Output, "total_tokens": u.Input + u.Output}
+		}
+	}
+	return shown
+}
+
+// showChunk returns a message for a client to add to the pieces that it has had.
+// Adding rebuilds the tool calls from their chunks.
+func showChunk(m chat.Message) message {
+	shown := showMessage(m)
+	for i, call := range shown.ToolCalls {
+		shown.ToolCallChunks = append(shown.ToolCallChunks, object{
+			"type": "tool_call_chunk", "index": i, "id": call.ID, "name": call.Name, "args": string(call.Args),
+		})
+	}
+	return shown
+}
+
+func removal(id string) message { return message{Type: "remove", ID: id, Content: ""} }
+
+// parseMessages turns LangChain's messages, or just one, into the JSON of a list of [chat.Message].
+func parseMessages(field string, value jsontext.Value) (jsontext.Value, error) {
+	items := []jsontext.Value{value}
+	if kind := value.Kind(); kind == '[' || kind == 'n' {
+		if err := json.Unmarshal(value, &items); err != nil {
+			return nil, misfit(field, err)
+		}
+	}
+	messages := make([]chat.Message, len(items))
+	for i, item := range items {
+		var err error
+		if messages[i], err = parseMessage(fmt.Sprintf("%s.%d", field, i), item); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(messages)
+}
+
+// incoming is a message in any of the shapes that LangChain accepts.
+type incoming struct {
+	Type       string         `json:"type"`
+	Role       string         `json:"role"`
+	ID         jsontext.Value `json:"id"` // in a serialised object, the path of its class
+	Name       string         `json:"name"`
+	Content    jsontext.Value `json:"content"`
+	ToolCallID string         `json:"tool_call_id"`
+	Status     string         `json:"status"`
+	ToolCalls  []struct {
+		toolCall
+		Function struct {
+			Name      string `json:"name"`
+			Arguments string `json:"arguments"`
+		} `json:"function"`
+	} `json:"tool_calls"`
+	Kwargs *incoming `json:"kwargs"`
+}
+
+var roles = map[string]chat.Role{
+	"human": chat.RoleUser, "user": chat.RoleUser, "HumanMessage": chat.RoleUser,
+	"ai": chat.RoleAssistant, "assistant": chat.RoleAssistant, "AIMessage": chat.RoleAssistant,
+	"system": chat.RoleSystem, "developer": chat.RoleSystem, "SystemMessage": chat.RoleSystem,
+	"tool": chat.RoleTool, "ToolMessage": chat.RoleTool,
+}
+
+func decodeIncoming(field string, value jsontext.Value) (in incoming, err error) {
+	switch value.Kind() {
+	case '"':
+		return incoming{Role: "user", Content: value}, nil
+	case '[':
+		var pair []jsontext.Value
+		if json.Unmarshal(value, &pair) != nil || len(pair) != 2 || json.Unmarshal(pair[0], &in.Role) != nil {
+			return in, invalid("%s: an array must hold a role and the content", field)
+		}
+		in.Content = pair[1]
+		return in, nil
+	}
+	if err := json.Unmarshal(value, &in); err != nil {
+		return in, misfit(field, err)
+	}
+	var class []string
+	if in.Type == "constructor" && in.Kwargs != nil && json.Unmarshal(in.ID, &class) == nil && len(class) > 0 {
+		in = *in.Kwargs
+		in.Role = class[len(class)-1]
+	}
+	return in, nil
+}
+
+func parseMessage(field string, value jsontext.Value) (chat.Message, error) {
+	in, err := decodeIncoming(field, value)
+	if err != nil {
+		return chat.Message{}, err
+	}
+	kind := cmp.Or(in.Role, in.Type)
+	m := chat.Message{Role: roles[kind], Name: in.Name, CallID: in.ToolCallID, Failed: in.Status == "error"}
+	switch {
+	case kind == "remove" || kind == "RemoveMessage":
+		return m, unsupported(field + ": removing a message")
+	case m.Role == "":
+		return m, invalid("%s.type: must be human, ai, system or tool, not %q", field, kind)
+	case m.Role == chat.RoleTool && m.CallID == "":
+		return m, invalid("%s.tool_call_id: a tool's message needs one", field)
+	case !given(in.Content) && len(in.ToolCalls) == 0:
+		return m, invalid("%s.content: a message needs content", field)
+	case given(in.ID) && json.Unmarshal(in.ID, &m.ID) != nil:
+		return m, invalid("%s.id: must be a string", field)
+	}
+	for i, call := range in.ToolCalls {
+		name, args := cmp.Or(call.Name, call.Function.Name), cmp.Or(string(call.Args), call.Function.Arguments)
+		if name == "" || m.Role != chat.RoleAssistant {
+			return m, invalid("%s.tool_calls.%d: a call needs a name, and belongs in an ai message", field, i)
+		}
+		m.ToolCalls = append(m.ToolCalls, chat.ToolCall{ID: call.ID, Name: name, Args: chat.ParseArgs(args)})
+	}
+	m.Text, m.Parts, err = parseContent(field+".content", in.Content)
+	return m, err
+}

@@ -1,0 +1,181 @@
+// Package untyped hides a graph's state type behind JSON, so that one server can
+// hold graphs of many types.
+package untyped
+
+import (
+	"context"
+	"iter"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+)
+
+// A Graph is a [graph.Graph] whose input and state are JSON objects.
+type Graph interface {
+	Name() string
+	Topology() *checkpoint.Topology
+	Checkpointer() checkpoint.Store
+	// CheckInput reports why input does not fit the state, if it does not.
+	CheckInput(input jsontext.Value) error
+
+	// State returns the thread at a checkpoint, or as it stands if that is 0.
+	State(ctx context.Context, thread string, at int64) (*Snapshot, error)
+	History(ctx context.Context, thread string) iter.Seq2[*Snapshot, error]
+
+	Invoke(ctx context.Context, call Call, input jsontext.Value) (*Snapshot, error)
+	Update(ctx context.Context, call Call, input jsontext.Value) (*Snapshot, error)
+	Resume(ctx context.Context, call Call, answer any) (*Snapshot, error)
+	Continue(ctx context.Context, call Call) (*Snapshot, error)
+	Recover(ctx context.Context, call Call) (*Snapshot, error)
+}
+
+// A Call says which thread to run, and how.
+type Call struct {
+	Thread  string
+	Options []graph.RunOption
+	// Listen gets the events of these Modes, if there are any.
+	Modes  graph.Mode
+	Listen func(graph.Event)
+}
+
+// With returns the call with further options.
+func (c Call) With(options ...graph.RunOption) Call {
+	c.Options = append(options, c.Options...)
+	return c
+}
+
+// At returns the call as one that starts from a checkpoint, unless that is 0.
+func (c Call) At(checkpointID int64) Call {
+	if checkpointID == 0 {
+		return c
+	}
+	return c.With(graph.At(checkpointID))
+}
+
+// A Snapshot is a thread of any graph.
+type Snapshot = graph.Snapshot[State]
+
+// A State encodes as a JSON object with a member for each channel.
+type State struct{ typed any }
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (s State) MarshalJSONTo(enc *jsontext.Encoder) error { return json.MarshalEncode(enc, s.typed) }
+
+// Of returns g without its state type.
+func Of[S any](g *graph.Graph[S]) Graph { return typed[S]{g} }
+
+type typed[S any] struct{ *graph.Graph[S] }
+
+func (g typed[S]) CheckInput(input jsontext.Value) error {
+	_, err := g.Input(input)
+	return err
+}
+
+func (g typed[S]) State(ctx context.Context, thread string, at int64) (*Snapshot, error) {
+	if at == 0 {
+		return erase(g.Thread(thread).State(ctx))
+	}
+	return erase(g.Thread(thread).StateAt(ctx, at))
+}
+
+func (g typed[S]) History(ctx context.Context, thread string) iter.Seq2[*Snapshot, error] {
+	return func(yield func(*Snapshot, error) bool) {
+		for s, err := range g.Thread(thread).History(ctx) {
+			if !yield(erase(s, err)) {
+				return
+			}
+		}
+	}
+}
+
+func (g typed[S]) Invoke(ctx context.Context, c Call, input jsontext.Value) (*Snapshot, error) {
+	write, err := g.Input(input)
+	if err != nil {
+		return nil, err
+	}
+	return erase(g.runner(c).Invoke(ctx, write, c.Options...))
+}
+
+func (g typed[S]) Update(ctx context.Context, c Call, input jsontext.Value) (*Snapshot, error) {
+	write, err := g.Input(input)
+	if err != nil {
+		return nil, err
+	}
+	return erase(g.Thread(c.Thread).Update(ctx, write, c.Options...))
+}
+
+func (g typed[S]) Resume(ctx context.Context, c Call, answer any) (*Snapshot, error) {
+	return erase(g.runner(c).Resume(ctx, answer, c.Options...))
+}
+
+func (g typed[S]) Continue(ctx context.Context, c Call) (*Snapshot, error) {
+	return erase(g.runner(c).Continue(ctx, c.Options...))
+}
+
+func (g typed[S]) Recover(ctx context.Context, c Call) (*Snapshot, error) {
+	return erase(g.runner(c).Recover(ctx, c.Options...))
+}
+
+// A runner has the methods of a [graph.Thread] that run nodes.
+type runner[S any] interface {
+	Invoke(context.Context, func(*S), ...graph.RunOption) (*graph.Snapshot[S], error)
+	Resume(context.Context, any, ...graph.RunOption) (*graph.Snapshot[S], error)
+	Continue(context.Context, ...graph.RunOption) (*graph.Snapshot[S], error)
+	Recover(context.Context, ...graph.RunOption) (*graph.Snapshot[S], error)
+}
+
+func (g typed[S]) runner(c Call) runner[S] {
+	if c.Modes == 0 {
+		return g.Thread(c.Thread)
+	}
+	return listener[S]{g.Thread(c.Thread).Stream(c.Modes), c.Listen}
+}
+
+// A listener is a runner that passes on the events of its runs.
+type listener[S any] struct {
+	stream graph.Stream[S]
+	listen func(graph.Event)
+}
+
+func (l listener[S]) Invoke(ctx context.Context, input func(*S), o ...graph.RunOption) (*graph.Snapshot[S], error) {
+	return l.drain(l.stream.Invoke(ctx, input, o...))
+}
+
+func (l listener[S]) Resume(ctx context.Context, answer any, o ...graph.RunOption) (*graph.Snapshot[S], error) {
+	return l.drain(l.stream.Resume(ctx, answer, o...))
+}
+
+func (l listener[S]) Continue(ctx context.Context, o ...graph.RunOption) (*graph.Snapshot[S], error) {
+	return l.drain(l.stream.Continue(ctx, o...))
+}
+
+func (l listener[S]) Recover(ctx context.Context, o ...graph.RunOption) (*graph.Snapshot[S], error) {
+	return l.drain(l.stream.Recover(ctx, o...))
+}
+
+func (l listener[S]) drain(events iter.Seq2[graph.Event, error]) (result *graph.Snapshot[S], _ error) {
+	for event, err := range events {
+		if err != nil {
+			return nil, err
+		}
+		if end, ok := event.(graph.ResultEvent[S]); ok {
+			result = end.Result
+		} else {
+			l.listen(event)
+		}
+	}
+	return result, nil
+}
+
+func erase[S any](s *graph.Snapshot[S], err error) (*Snapshot, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{
+		State: &State{s.State}, Next: s.Next, Status: s.Status, Interrupts: s.Interrupts, WakeAt: s.WakeAt,
+		ID: s.ID, Parent: s.Parent, Step: s.Step, Source: s.Source, Time: s.Time, Subgraphs: s.Subgraphs,
+	}, nil
+}

@@ -1,0 +1,213 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
+)
+
+// Enqueue stores a run for any started worker to carry out.
+func (w *Worker) Enqueue(ctx context.Context, r Request) (Run, error) {
+	a, err := w.newAdmission(ctx, order{Request: r})
+	if err != nil {
+		return Run{}, err
+	}
+	return w.enqueue(ctx, a)
+}
+
+// EnqueueTx is [Worker.Enqueue] in the caller's transaction, a pgx.Tx or a *sql.Tx
+// on the worker's database: the run exists if and only if that commits. Other
+// runs of the thread wait to be admitted until then, so keep it short.
+func (w *Worker) EnqueueTx(ctx context.Context, tx any, r Request) (Run, error) {
+	adopted, err := w.db.Adopt(tx)
+	if err != nil {
+		return Run{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	a, err := w.newAdmission(ctx, order{Request: r})
+	if err != nil {
+		return Run{}, err
+	}
+	return w.enqueueIn(ctx, adopted, a)
+}
+
+// Submit is [Worker.Enqueue] for a caller who will wait. If the thread is free and
+// this worker has room, the run begins here at once. It is as durable: should this
+// process die, another goes on with it.
+func (w *Worker) Submit(ctx context.Context, r Request) (Run, error) {
+	a, err := w.newAdmission(ctx, order{Request: r})
+	if err != nil {
+		return Run{}, err
+	}
+	if r.Delay > 0 {
+		return w.enqueue(ctx, a)
+	}
+	select {
+	case w.slots <- struct{}{}:
+	default:
+		return w.enqueue(ctx, a)
+	}
+	x := w.reserve(a.ID)
+	if x == nil {
+		return w.enqueue(ctx, a)
+	}
+	admitted, err := w.admissions.Do(context.WithoutCancel(ctx), a)
+	if err != nil || !admitted {
+		w.vacate(x)
+		if err != nil {
+			return Run{}, err
+		}
+		return w.enqueue(ctx, a)
+	}
+	run := a.run
+	go w.execute(x, claim{run: run, order: a.order})
+	run.here = x
+	return run, nil
+}
+
+// An admission is an order on its way into the table of runs.
+type admission struct {
+	order
+	sealed []byte
+	// run is set once it is there.
+	run Run
+}
+
+func (w *Worker) newAdmission(ctx context.Context, o order) (*admission, error) {
+	if err := w.complete(ctx, &o); err != nil {
+		return nil, err
+	}
+	body, err := json.Marshal(o)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	sealed, err := checkpoint.Seal(w.store, o.Thread, body)
+	return &admission{order: o, sealed: sealed}, err
+}
+
+func (w *Worker) enqueue(ctx context.Context, a *admission) (run Run, err error) {
+	err = w.db.Transact(ctx, func(tx sqldb.Tx) error {
+		run, err = w.enqueueIn(ctx, tx, a)
+		return err
+	})
+	if err == nil && (a.Strategy == Interrupt || a.Strategy == Rollback) {
+		w.report("looking for cancelled runs", w.obeyCancellations(ctx))
+	}
+	return run, err
+}
+
+func (w *Worker) enqueueIn(ctx context.Context, tx sqldb.Tx, a *admission) (Run, error) {
+	for {
+		admitted, err := w.admit(ctx, tx, []*admission{a}, Pending)
+		if err != nil {
+			return Run{}, err
+		}
+		if admitted[0] {
+			break
+		}
+		if earlier, err := w.whyRefused(ctx, tx, a); !errors.Is(err, errOvertaken) {
+			return earlier, err
+		}
+	}
+	if a.Strategy == Interrupt || a.Strategy == Rollback {
+		if err := tx.Run(ctx, cancelRuns(a.Strategy, `thread = $2 AND id <> $3`, a.Thread, a.ID)); err != nil {
+			return Run{}, err
+		}
+	}
+	return a.run, tx.Insert(ctx, jobFor(a.Graph, a.ID))
+}
+
+// errOvertaken means that another run took the turn that an admission wanted.
+var errOvertaken = errors.New("overtaken")
+
+// whyRefused returns the earlier run that a repeats, or why it was not admitted.
+func (w *Worker) whyRefused(ctx context.Context, tx sqldb.Tx, a *admission) (Run, error) {
+	var owners []string
+	err := tx.Run(ctx, query(collect(&owners), `SELECT owner FROM superstep.served_threads WHERE id = $1`, a.Thread))
+	if err != nil {
+		return Run{}, err
+	}
+	if len(owners) == 0 || a.Owner != "" && a.Owner != owners[0] {
+		return Run{}, fmt.Errorf("thread %q: %w", a.Thread, ErrNotFound)
+	}
+	switch earlier, err := w.selectRuns(ctx, tx, `id = $1`, a.ID); {
+	case err != nil:
+		return Run{}, err
+	case len(earlier) > 0 && earlier[0].Thread == a.Thread:
+		return earlier[0], nil
+	case len(earlier) > 0:
+		return Run{}, fmt.Errorf("run %q: %w", a.ID, ErrExists)
+	case a.Strategy == Reject:
+		return Run{}, ErrBusy
+	}
+	return Run{}, errOvertaken
+}
+
+func (w *Worker) admitHere(ctx context.Context, all []*admission) ([]bool, error) {
+	return w.admit(ctx, w.db, all, Running)
+}
+
+// admit inserts those of the runs that may go in, as Pending or as Running in this
+// worker. A run that would be Running, or is to be rejected, needs a free thread.
+func (w *Worker) admit(ctx context.Context, db sqldb.Executor, all []*admission, status Status) ([]bool, error) {
+	// One order for all processes keeps their batches from deadlocking.
+	sorted := slices.SortedFunc(slices.Values(all), func(a, b *admission) int { return cmp.Compare(a.Thread, b.Thread) })
+	var statements []sqldb.Statement
+	var threads []Thread
+	for _, a := range sorted {
+		if !a.MustExist {
+			threads = append(threads, Thread{ID: a.Thread, Owner: a.Owner, Graph: a.Graph, Transient: a.Transient})
+		}
+	}
+	if len(threads) > 0 {
+		statements = append(statements, insertThreads(threads, nil))
+	}
+
+	attempt, worker := 0, ""
+	if status == Running {
+		attempt, worker = 1, w.id
+	}
+	admitted := make([]bool, len(all))
+	scan := func(row sqldb.Row) error {
+		var id, owner string
+		var created int64
+		if err := row.Scan(&id, &owner, &created); err != nil {
+			return err
+		}
+		i := slices.IndexFunc(all, func(a *admission) bool { return a.ID == id })
+		a, at := all[i], time.UnixMicro(created)
+		admitted[i], a.run = true, Run{
+			ID: id, Thread: a.Thread, Graph: a.Graph, Owner: owner, Strategy: a.Strategy, Metadata: a.Metadata,
+			Status: status, Attempt: attempt, Created: at, Updated: at,
+		}
+		return nil
+	}
+	p := params{string(status), int64(attempt), worker}
+	rows := table(&p, sorted, func(a *admission) []any {
+		return []any{a.ID, a.Thread, a.Owner, a.Graph, string(a.Strategy), string(a.Metadata), a.sealed, a.Delay.Microseconds()}
+	})
+	// Subqueries, unlike joins, use an index whatever the planner believes of a table's size.
+	statements = append(statements, query(scan, `
+		WITH asked (id, thread, owner, graph, strategy, metadata, request, delay) AS `+rows+`,
+		seen AS MATERIALIZED (SELECT asked.*,
+			(SELECT owner FROM superstep.served_threads WHERE id = asked.thread) AS holder,
+			(SELECT turn FROM superstep.runs WHERE thread = asked.thread ORDER BY turn DESC LIMIT 1) AS latest,
+			(SELECT turn FROM superstep.runs WHERE thread = asked.thread AND `+isOpen+` ORDER BY turn DESC LIMIT 1) AS busy
+			FROM asked)
+		INSERT INTO superstep.runs
+			(id, thread, owner, graph, strategy, metadata, request, turn, status, attempt, worker, created, updated, not_before)
+		SELECT id, thread, holder, graph, strategy, metadata, request, coalesce(latest, 0) + 1,
+			CAST($1 AS text), CAST($2 AS bigint), CAST($3 AS text), {now}, {now}, {now} + delay
+		FROM seen
+		WHERE holder IS NOT NULL AND owner IN ('', holder) AND (busy IS NULL OR $1 = 'pending' AND strategy <> 'reject')
+		ON CONFLICT DO NOTHING
+		RETURNING id, owner, created`, p...))
+	return admitted, db.Run(ctx, statements...)
+}

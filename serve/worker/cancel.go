@@ -1,0 +1,120 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
+)
+
+// cancelInterval is how often a worker with runs looks for cancellations.
+const cancelInterval = 100 * time.Millisecond
+
+// A cancellation is why the context of a cancelled run ends.
+type cancellation Strategy //nolint:errname // it reads better as a cause
+
+func (cancellation) Error() string { return "the run was cancelled" }
+func (cancellation) Unwrap() error { return context.Canceled }
+
+// Cancel stops a run, in whichever process has it, by [Interrupt] or [Rollback]. It
+// does not wait for that, and does nothing to a run that has ended.
+func (w *Worker) Cancel(ctx context.Context, id string, how Strategy) error {
+	if how != Interrupt && how != Rollback {
+		return fmt.Errorf("%w: a run is cancelled by interrupt or rollback, not %q", ErrInvalid, how)
+	}
+	if _, err := w.Run(ctx, id); err != nil {
+		return err
+	}
+	if err := w.db.Run(ctx, cancelRuns(how, `id = $2`, id)); err != nil {
+		return err
+	}
+	return w.obeyCancellations(ctx)
+}
+
+// cancelRuns ends the selected runs that no worker has touched, and marks the others
+// for the worker that has or gets them. The condition's arguments count from $2.
+func cancelRuns(how Strategy, where string, args ...any) sqldb.Statement {
+	return statement(`
+		UPDATE superstep.runs SET updated = {now},
+			stop = CASE WHEN stop = 'rollback' THEN stop ELSE $1 END,
+			status = CASE WHEN attempt = 0 THEN 'cancelled' ELSE status END,
+			request = CASE WHEN attempt > 0 THEN request END
+		WHERE `+isOpen+` AND `+where, append([]any{string(how)}, args...)...)
+}
+
+// obeyCancellations stops the runs in this process that have been cancelled.
+func (w *Worker) obeyCancellations(ctx context.Context) error {
+	if len(w.slots) == 0 {
+		return nil
+	}
+	return w.db.Run(ctx, query(func(row sqldb.Row) error {
+		var id string
+		var how cancellation
+		err := row.Scan(&id, (*string)(&how))
+		if x := w.executionOf(id); x != nil {
+			x.cancel(how)
+		}
+		return err
+	}, `SELECT id, stop FROM superstep.runs WHERE status = 'running' AND stop <> ''`))
+}
+
+// settle leaves a thread as a stopped run should: rolled back if that is asked for,
+// and never Running, since that would have it recovered.
+func (w *Worker) settle(ctx context.Context, run Run, how Strategy) error {
+	s, err := checkpoint.Open(ctx, w.store, run.Thread, checkpoint.SessionOptions{Wait: true, TTL: w.config.Lease})
+	if errors.Is(err, checkpoint.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var before *checkpoint.Log
+	if how == Rollback {
+		if before, err = w.logBefore(ctx, run); err != nil {
+			return errors.Join(err, s.Abandon())
+		}
+	}
+	switch row := s.Log().Thread; {
+	case before != nil && before.Head == nil:
+		if err := s.Abandon(); err != nil {
+			return err
+		}
+		return checkpoint.Delete(ctx, w.store, run.Thread)
+	case before != nil:
+		if err := s.Rewind(before.Head.ID, ""); err != nil {
+			return errors.Join(err, s.Abandon())
+		}
+		s.SetStatus(checkpoint.Done, time.Time{})
+		if len(before.Head.Tasks) > 0 {
+			s.SetStatus(checkpoint.Paused, time.Time{})
+		}
+	case row.Status == checkpoint.Running:
+		s.SetStatus(checkpoint.Failed, row.WakeAt)
+	}
+	return s.Close()
+}
+
+// logBefore returns the thread as a run found it, or nil if the run gave it no
+// input, update or answer.
+func (w *Worker) logBefore(ctx context.Context, run Run) (*checkpoint.Log, error) {
+	dump, err := checkpoint.Export(ctx, w.store, run.Thread)
+	if err != nil {
+		return nil, err
+	}
+	update, _, main := requestIDs(run.ID)
+	first := slices.IndexFunc(dump.Records, func(r *checkpoint.Record) bool { return r.Request == update || r.Request == main })
+	if first < 0 {
+		return nil, nil
+	}
+	if r := dump.Records[first]; r.Plan == nil && r.Answer == nil && !r.Rewind {
+		return nil, nil
+	} else if first == 0 && r.Seq == 1 {
+		return &checkpoint.Log{}, nil
+	} else if first == 0 {
+		return nil, errors.New("the checkpoint to roll back to has been pruned")
+	}
+	return checkpoint.Fold(dump.Thread, dump.Records[:first])
+}

@@ -1,0 +1,178 @@
+package worker
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/serve/internal/untyped"
+)
+
+// An EventKind says what an [Event] holds.
+type EventKind string
+
+// The kinds that a request can ask to record, and their Data.
+const (
+	// Values is the state after a step: an object of channels.
+	Values EventKind = "values"
+	// Updates is what a task wrote: a list of [checkpoint.Op].
+	Updates EventKind = "updates"
+	// Messages is a [chat.Message] that a task wrote. If Tokens have carried its
+	// text, it comes without.
+	Messages EventKind = "messages"
+	// Custom is what a node gave to [graph.Emit].
+	Custom EventKind = "custom"
+)
+
+// The kinds that come with those.
+const (
+	// Tokens is a [chat.Delta], and comes with Messages.
+	Tokens EventKind = "tokens"
+	// Began is the number of an attempt, and is its first event.
+	Began EventKind = "began"
+	// Paused is a list of [graph.Question], which is empty at a breakpoint. It is
+	// the last event, and comes with Values or Updates.
+	Paused EventKind = "paused"
+)
+
+// An Event is something that happened in a run.
+type Event struct {
+	// ID grows from event to event, but not always by one.
+	ID   int64     `json:"id"`
+	Kind EventKind `json:"kind"`
+	// Of is, for Paused, the kind that it comes with, and for Messages the channel.
+	Of string `json:"of,omitzero"`
+	// Path, Scope and Step are as in [graph.Place]. Node is set for a task's events.
+	Path  []string       `json:"path,omitempty"`
+	Scope string         `json:"scope,omitzero"`
+	Step  int            `json:"step,omitzero"`
+	Node  string         `json:"node,omitzero"`
+	Data  jsontext.Value `json:"data"`
+}
+
+// A recorder turns a graph's events into those that an order asks for.
+type recorder struct {
+	graph hosted
+	order *order
+	log   *eventLog
+	// again means that an earlier attempt may have shown part of a reply.
+	again bool
+	// streamed holds the ids of messages that have had tokens, and written of
+	// those that are complete.
+	streamed, written map[string]bool
+	// valued means that the top-level state has been recorded.
+	valued bool
+}
+
+func newRecorder(g hosted, o *order, attempt int, log *eventLog) *recorder {
+	r := &recorder{graph: g, order: o, log: log, again: attempt > 1}
+	if len(o.Record) > 0 {
+		r.streamed, r.written = map[string]bool{}, map[string]bool{}
+		r.add(Event{Kind: Began}, attempt)
+	}
+	return r
+}
+
+func (r *recorder) wants(kind EventKind) bool { return slices.Contains(r.order.Record, kind) }
+
+func (r *recorder) modes() (modes graph.Mode) {
+	for _, kind := range r.order.Record {
+		switch kind {
+		case Values:
+			modes |= graph.Values
+		case Updates:
+			modes |= graph.Updates
+		case Messages:
+			modes |= graph.Updates | graph.Custom
+		case Custom:
+			modes |= graph.Custom
+		}
+	}
+	return modes
+}
+
+// add stands in for a value that has no JSON, since that is no reason to fail a run.
+func (r *recorder) add(e Event, data any) {
+	var err error
+	if e.Data, err = json.Marshal(data); err != nil {
+		e.Data, _ = json.Marshal(map[string]string{"error": err.Error()}, jsontext.AllowInvalidUTF8(true))
+	}
+	r.log.add(e)
+}
+
+func (r *recorder) listen(event graph.Event) {
+	at := event.Where()
+	if len(at.Path) > 0 && !r.order.Subgraphs {
+		return
+	}
+	e := Event{Path: at.Path, Scope: at.Scope, Step: at.Step}
+	switch event := event.(type) {
+	case interface{ AnyState() any }:
+		e.Kind, r.valued = Values, r.valued || len(at.Path) == 0
+		r.add(e, event.AnyState())
+	case interface {
+		AnyUpdate() (graph.Task, []checkpoint.Op)
+	}:
+		task, writes := event.AnyUpdate()
+		if e.Node = task.Node; r.wants(Messages) {
+			r.messages(e, writes)
+		}
+		if e.Kind = Updates; r.wants(Updates) {
+			r.add(e, writes)
+		}
+	case graph.CustomEvent:
+		e.Node = event.Node
+		if delta, ok := event.Value.(chat.Delta); ok && r.wants(Messages) {
+			r.token(e, delta)
+		} else if e.Kind = Custom; !ok && r.wants(Custom) {
+			r.add(e, event.Value)
+		}
+	}
+}
+
+func (r *recorder) token(e Event, delta chat.Delta) {
+	e.Kind = Tokens
+	if _, seen := r.streamed[delta.ID]; r.again && !seen {
+		r.add(e, chat.Delta{ID: delta.ID, Reset: true})
+	}
+	r.streamed[delta.ID] = !delta.Reset
+	delete(r.written, delta.ID)
+	r.add(e, delta)
+}
+
+// messages records each message once, though a subgraph's caller writes it again.
+func (r *recorder) messages(e Event, writes []checkpoint.Op) {
+	e.Kind = Messages
+	for _, op := range writes {
+		var m chat.Message
+		if op.Kind != checkpoint.OpUpsert || !r.graph.chat[op.Channel] || r.written[op.Key] || json.Unmarshal(op.Value, &m) != nil {
+			continue
+		}
+		if r.streamed[m.ID] {
+			m.Text, m.Reasoning = "", ""
+		} else if r.again {
+			r.add(Event{Kind: Tokens, Path: e.Path, Scope: e.Scope, Step: e.Step, Node: e.Node}, chat.Delta{ID: m.ID, Reset: true})
+		}
+		e.Of, r.written[m.ID] = op.Channel, true
+		r.add(e, m)
+	}
+}
+
+// finish records how the run left its thread.
+func (r *recorder) finish(result *untyped.Snapshot) {
+	if r.wants(Values) && !r.valued {
+		r.add(Event{Kind: Values, Step: result.Step}, result.State)
+	}
+	if result.Status != graph.Interrupted && result.Status != graph.Paused {
+		return
+	}
+	for _, kind := range []EventKind{Updates, Values} {
+		if r.wants(kind) {
+			r.add(Event{Kind: Paused, Of: string(kind), Step: result.Step}, result.Interrupts)
+		}
+	}
+}

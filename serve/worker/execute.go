@@ -1,0 +1,212 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/serve/internal/untyped"
+	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
+)
+
+// maxAttempts keeps a run that kills its process from killing them all for ever.
+const maxAttempts = 25
+
+// An execution is one attempt at a run in this process. It exists from before the
+// run's row names this worker until after it no longer does.
+type execution struct {
+	id     string
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	events eventLog
+
+	// Once done is closed, outcome is the run, if this attempt ended it, and
+	// result its thread, if it succeeded.
+	done    chan struct{}
+	outcome Run
+	result  *untyped.Snapshot
+}
+
+// reserve turns a slot into an execution. It frees the slot and returns nil if the
+// worker is not taking runs, or has this one.
+func (w *Worker) reserve(id string) *execution {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.ctx == nil || w.live[id] != nil {
+		<-w.slots
+		return nil
+	}
+	x := &execution{id: id, done: make(chan struct{})}
+	x.ctx, x.cancel = context.WithCancelCause(w.ctx)
+	w.live[id] = x
+	w.running.Add(1)
+	return x
+}
+
+func (w *Worker) vacate(x *execution) {
+	w.mu.Lock()
+	delete(w.live, x.id)
+	w.mu.Unlock()
+	x.cancel(nil)
+	<-w.slots
+	close(x.done)
+	w.running.Done()
+}
+
+func (w *Worker) executionOf(id string) *execution {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.live[id]
+}
+
+// execute carries out a run, and then ends it or hands it back. If it can do
+// neither, the next sweep finds the run.
+func (w *Worker) execute(x *execution, c claim) {
+	defer w.vacate(x)
+	ctx, run := context.WithoutCancel(x.ctx), c.run
+	x.events.open(run.Attempt, func(events []Event) error { return w.saveEvents(ctx, run, events) })
+
+	result, err := w.attempt(x, c)
+	switch how, cancelled := errors.AsType[cancellation](context.Cause(x.ctx)); {
+	case cancelled && (err != nil || result.Status == graph.Running || Strategy(how) == Rollback):
+		if err = w.settle(ctx, run, Strategy(how)); !passing(err) {
+			run.Status = Cancelled
+			w.report("cancelling a run", err)
+		}
+	case err == nil && result.Status != graph.Running:
+		run.Status, run.Checkpoint = Succeeded, result.ID
+	case err != nil && x.ctx.Err() == nil && !passing(err):
+		run.Status, run.Error = Failed, describe(err)
+		w.config.Logger.Error("worker: a run failed", "run", run.ID, "err", err)
+	}
+
+	tail := x.events.close()
+	if run.Status.Ended() {
+		ended, err := w.finish(ctx, run, tail)
+		if w.report("ending a run", err); ended {
+			run.Updated = time.Now()
+			x.outcome, x.result = run, result
+			return
+		}
+	}
+	w.report("handing a run back", cmp.Or(w.saveEvents(ctx, run, tail), w.handBack(ctx, run.ID, run.Attempt)))
+}
+
+func (w *Worker) attempt(x *execution, c claim) (*untyped.Snapshot, error) {
+	switch {
+	case c.stop != "":
+		x.cancel(cancellation(c.stop))
+		return nil, cancellation(c.stop)
+	case c.err != nil:
+		return nil, fmt.Errorf("its request cannot be read: %w", c.err)
+	case c.run.Attempt > maxAttempts:
+		err := fmt.Errorf("it was cut short %d times, and has been given up", maxAttempts)
+		return nil, errors.Join(err, w.settle(x.ctx, c.run, Interrupt))
+	}
+	g, o := w.graphs[c.run.Graph], &c.order
+	r := newRecorder(g, o, c.run.Attempt, &x.events)
+	call := untyped.Call{Thread: c.run.Thread, Modes: r.modes(), Listen: r.listen, Options: []graph.RunOption{
+		graph.WaitIfBusy(), graph.WithDrain(w.draining), graph.WithLeaseTTL(w.config.Lease),
+		graph.PauseBefore(o.PauseBefore...), graph.PauseAfter(o.PauseAfter...),
+	}}
+	c.run.Context = o.Context
+	result, err := o.apply(context.WithValue(x.ctx, runKey{}, c.run), g, call)
+	if err == nil {
+		r.finish(result)
+	}
+	return result, err
+}
+
+// passing reports whether an error is the store's, and says nothing about the run.
+func passing(err error) bool {
+	if at, ok := errors.AsType[*graph.Error](err); ok && at.Node != "" {
+		return false // a node's own trouble with some store
+	}
+	return errors.Is(err, checkpoint.ErrUnavailable) || errors.Is(err, checkpoint.ErrLeaseLost)
+}
+
+// describe returns an error's text without a panic's stack, which is for the log.
+func describe(err error) string {
+	text := err.Error()
+	if p, ok := errors.AsType[*graph.PanicError](err); ok {
+		text, _, _ = strings.Cut(text, "\n\n"+string(p.Stack))
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// An ending is a run on its way to its final status.
+type ending struct {
+	run     Run
+	failure []byte
+	tail    *stretch
+	// next is the job for the thread's next run, if it has one.
+	next *job
+}
+
+// finish stores a run's outcome with its last events, and sends for the next run.
+// It reports false if the run is no longer this attempt's to end.
+func (w *Worker) finish(ctx context.Context, run Run, tail []Event) (ended bool, err error) {
+	e := &ending{run: run}
+	if e.tail, err = w.pack(run, tail); err == nil && run.Error != "" {
+		e.failure, err = checkpoint.Seal(w.store, run.Thread, []byte(run.Error))
+	}
+	if err == nil {
+		ended, err = w.endings.Do(ctx, e)
+	}
+	if err != nil || e.next == nil {
+		return ended, err
+	}
+	return ended, w.db.Transact(ctx, func(tx sqldb.Tx) error {
+		return tx.Insert(ctx, jobFor(e.next.Graph, e.next.Run))
+	})
+}
+
+// end leaves out a run that was asked to roll back too late for it to notice.
+func (w *Worker) end(ctx context.Context, all []*ending) ([]bool, error) {
+	var statements []sqldb.Statement
+	var tails []*stretch
+	ids := make([]string, len(all))
+	for i, e := range all {
+		if ids[i] = e.run.ID; e.tail != nil {
+			tails = append(tails, e.tail)
+		}
+	}
+	if len(tails) > 0 {
+		statements = append(statements, insertEvents(tails...))
+	}
+
+	ended := make([]bool, len(all))
+	scan := func(row sqldb.Row) error {
+		var id, graph string
+		var next *string
+		if err := row.Scan(&id, &graph, &next); err != nil {
+			return err
+		}
+		i := slices.Index(ids, id)
+		if ended[i] = true; next != nil {
+			all[i].next = &job{graph, *next}
+		}
+		return nil
+	}
+	var p params
+	rows := table(&p, all, func(e *ending) []any {
+		return []any{e.run.ID, int64(e.run.Attempt), string(e.run.Status), e.run.Checkpoint, e.failure}
+	})
+	sql := `
+		WITH outcome (run, try, verdict, head, failure) AS ` + rows + `
+		UPDATE superstep.runs SET status = verdict, checkpoint = head, error = failure, request = NULL, updated = {now}
+		FROM outcome
+		WHERE id = run AND attempt = try AND status || '' = 'running' AND (stop <> 'rollback' OR verdict = 'cancelled')
+		RETURNING id, graph, (SELECT r.id FROM superstep.runs r
+			WHERE r.thread = superstep.runs.thread AND r.turn > superstep.runs.turn AND r.` + isOpen + ` ORDER BY r.turn LIMIT 1)`
+	if err := w.db.Run(ctx, append(statements, query(scan, sql, p...))...); err != nil {
+		return nil, err
+	}
+	return ended, nil
+}

@@ -1,0 +1,117 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
+)
+
+// A Status says where a run stands.
+type Status string
+
+// The statuses of a run. One that leaves its thread waiting has Succeeded.
+const (
+	Pending   Status = "pending"
+	Running   Status = "running"
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+)
+
+// Ended reports whether the status is final.
+func (s Status) Ended() bool { return s != Pending && s != Running }
+
+// A Run is the record of a [Request].
+type Run struct {
+	ID, Thread, Graph string
+	// Owner is the thread's.
+	Owner    string
+	Strategy Strategy
+	Metadata jsontext.Value
+	// Context is the request's. Only [RunOf] fills it in.
+	Context jsontext.Value
+
+	Status Status
+	// Attempt counts the times that a worker has taken the run.
+	Attempt int
+	// Error says why it Failed, and Checkpoint where it Succeeded.
+	Error            string
+	Checkpoint       int64
+	Created, Updated time.Time
+
+	// here is its execution in this process, if that is known.
+	here *execution
+}
+
+type runKey struct{}
+
+// RunOf returns the run that a node's context belongs to, if there is one.
+func RunOf(ctx context.Context) (Run, bool) {
+	run, ok := ctx.Value(runKey{}).(Run)
+	return run, ok
+}
+
+const runColumns = `id, thread, graph, owner, strategy, metadata, status, attempt, error, checkpoint, created, updated`
+
+// scanRun reads runColumns, and then more.
+func (w *Worker) scanRun(row sqldb.Row, more ...any) (r Run, err error) {
+	var metadata string
+	var failure []byte
+	var created, updated int64
+	err = row.Scan(append([]any{
+		&r.ID, &r.Thread, &r.Graph, &r.Owner, &r.Strategy, &metadata, &r.Status, &r.Attempt, &failure, &r.Checkpoint, &created, &updated,
+	}, more...)...)
+	if err == nil && len(failure) > 0 {
+		failure, err = checkpoint.Unseal(w.store, r.Thread, failure)
+	}
+	if metadata != "" {
+		r.Metadata = jsontext.Value(metadata)
+	}
+	r.Error, r.Created, r.Updated = string(failure), time.UnixMicro(created), time.UnixMicro(updated)
+	return r, err
+}
+
+func (w *Worker) selectRuns(ctx context.Context, db sqldb.Executor, where string, args ...any) (runs []Run, err error) {
+	err = db.Run(ctx, query(func(row sqldb.Row) error {
+		run, err := w.scanRun(row)
+		runs = append(runs, run)
+		return err
+	}, `SELECT `+runColumns+` FROM superstep.runs WHERE `+where, args...))
+	return runs, err
+}
+
+// Run returns a run, or [ErrNotFound].
+func (w *Worker) Run(ctx context.Context, id string) (Run, error) {
+	if checkpoint.CheckID("run id", id) == nil {
+		runs, err := w.selectRuns(ctx, w.db, `id = $1`, id)
+		if err != nil {
+			return Run{}, err
+		} else if len(runs) > 0 {
+			return runs[0], nil
+		}
+	}
+	return Run{}, fmt.Errorf("run %q: %w", id, ErrNotFound)
+}
+
+// A Page is a stretch of a listing. Limit is 10 unless set.
+type Page struct{ Limit, Offset int }
+
+func (page Page) clause() string {
+	return fmt.Sprintf(" LIMIT %d OFFSET %d", cmp.Or(max(page.Limit, 0), 10), max(page.Offset, 0))
+}
+
+// Runs returns a thread's runs, newest first: all, or those with these statuses.
+func (w *Worker) Runs(ctx context.Context, thread string, page Page, statuses ...Status) ([]Run, error) {
+	var p params
+	where := `thread = ` + p.add(thread)
+	if len(statuses) > 0 {
+		where += ` AND status IN ` + list(&p, statuses...)
+	}
+	return w.selectRuns(ctx, w.db, where+` ORDER BY turn DESC`+page.clause(), p...)
+}

@@ -1,0 +1,88 @@
+package worker
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/superstep-go/superstep/internal/batch"
+	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
+)
+
+// isOpen is the condition that a run has not ended, as its index spells it.
+const isOpen = `status IN ('pending', 'running')`
+
+func statement(sql string, args ...any) sqldb.Statement { return sqldb.Statement{SQL: sql, Args: args} }
+
+func query(scan func(sqldb.Row) error, sql string, args ...any) sqldb.Statement {
+	return sqldb.Statement{SQL: sql, Args: args, Scan: scan}
+}
+
+// collect scans rows of one column.
+func collect[T any](values *[]T) func(sqldb.Row) error {
+	return func(row sqldb.Row) error {
+		var value T
+		err := row.Scan(&value)
+		*values = append(*values, value)
+		return err
+	}
+}
+
+// params collects the arguments of a statement that is being put together.
+type params []any
+
+// add returns the placeholder of a new argument.
+func (p *params) add(value any) string {
+	*p = append(*p, value)
+	name := "$" + strconv.Itoa(len(*p))
+	switch value.(type) { // Postgres takes what is in a VALUES list for text
+	case int64:
+		return "CAST(" + name + " AS bigint)"
+	case bool:
+		return "CAST(" + name + " AS boolean)"
+	case []byte:
+		return "CAST(" + name + " AS bytea)"
+	}
+	return name
+}
+
+// list returns the placeholders of new arguments, in brackets.
+func list[T any](p *params, values ...T) string {
+	names := make([]string, len(values))
+	for i, v := range values {
+		names[i] = p.add(v)
+	}
+	return "(" + strings.Join(names, ", ") + ")"
+}
+
+// table returns a VALUES list with a row for each item.
+func table[T any](p *params, items []T, row func(T) []any) string {
+	rows := make([]string, len(items))
+	for i, item := range items {
+		rows[i] = list(p, row(item)...)
+	}
+	return "(VALUES " + strings.Join(rows, ", ") + ")"
+}
+
+// batched returns a queue in which concurrent calls share one call of many, and
+// so one round trip and one flush to disk.
+func batched[In, Out any](many func(context.Context, []In) ([]Out, error)) *batch.Queue[In, Out] {
+	return &batch.Queue[In, Out]{
+		Width: 2,
+		Alone: func(ctx context.Context, in In) (out Out, err error) {
+			outs, err := many(ctx, []In{in})
+			if err != nil {
+				return out, err
+			}
+			return outs[0], nil
+		},
+		Together: func(ctx context.Context, ins []In) ([]batch.Result[Out], error) {
+			outs, err := many(ctx, ins)
+			results := make([]batch.Result[Out], len(outs))
+			for i, out := range outs {
+				results[i] = batch.Result[Out]{Settled: true, Out: out}
+			}
+			return results, err
+		},
+	}
+}
