@@ -2,7 +2,9 @@ package subject
 
 import (
 	"context"
+	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/superstep-go/superstep/bench/trial"
@@ -33,15 +35,29 @@ func Archive(checkpoints int) trial.Setup {
 	}
 }
 
-// fill runs the first thread and copies it to the others.
+// fill runs the first thread and gives the others its log. It writes through
+// the store, where [checkpoint.Copy] would decode and encode every record.
 func fill(ctx context.Context, g *graph.Graph[counter], ids []string) error {
 	if _, err := g.Thread(ids[0]).Invoke(ctx, nil); err != nil {
 		return err
 	}
+	store := g.Checkpointer()
+	row, entries, err := store.Read(ctx, checkpoint.Span{Thread: ids[0], From: 1})
+	if err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(trial.PoolSize)
+	group.SetLimit(64)
 	for _, id := range ids[1:] {
-		group.Go(func() error { return checkpoint.Copy(ctx, g.Checkpointer(), ids[0], id) })
+		group.Go(func() error {
+			lease := checkpoint.Lease{Thread: id, Token: uuid.New(), TTL: time.Minute}
+			if _, err := store.Acquire(ctx, checkpoint.Claim{Lease: lease, Create: true, Graph: row.Graph}); err != nil {
+				return err
+			}
+			return store.Append(ctx, checkpoint.Commit{
+				Lease: lease, Entries: entries, Base: row.Base, Status: row.Status, Version: row.Version, Release: true,
+			})
+		})
 	}
 	return group.Wait()
 }
