@@ -37,14 +37,19 @@ func (k *keeper) acquire(ctx context.Context, claim Claim, wait bool) (grant Gra
 		return Grant{}, context.Cause(ctx)
 	}
 	k.lease, k.began = claim.Lease, time.Now()
-	k.work, k.stopWork = context.WithCancelCause(ctx)
 	k.io, k.stopIO = context.WithCancelCause(context.WithoutCancel(ctx))
-	k.mu.Lock()
-	k.timer = time.AfterFunc(claim.TTL/4, k.beat)
-	k.mu.Unlock()
+	// A call that is cut short may leave the thread busy, so it gets time to finish.
+	const grace = time.Second
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(grace, func() {
+			if !k.held.Load() {
+				k.stopIO(context.Cause(ctx))
+			}
+		})
+	})()
 	for delay := 2 * time.Millisecond; ; {
 		k.confirm(k.now())
-		err = retryFor(k.work, k.lease.TTL, func() error {
+		err = retryFor(ctx, k.lease.TTL, func() error {
 			grant, err = k.store.Acquire(k.io, claim)
 			return err
 		})
@@ -56,12 +61,15 @@ func (k *keeper) acquire(ctx context.Context, claim Claim, wait bool) (grant Gra
 			break
 		}
 	}
-	if err != nil {
-		err = k.explain(err)
-		k.stop(err)
+	if err = k.explain(err); err != nil {
+		k.stopIO(err)
 		return Grant{}, err
 	}
 	k.held.Store(true)
+	k.work, k.stopWork = context.WithCancelCause(ctx)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.timer = time.AfterFunc(claim.TTL/4, k.beat)
 	return grant, nil
 }
 
@@ -77,21 +85,16 @@ func (k *keeper) left() time.Duration {
 // silent until the lease could have passed to another counts as losing it.
 func (k *keeper) beat() {
 	period := k.lease.TTL / 4
-	err := errors.New("it did not answer")
-	if k.held.Load() && k.left() < k.lease.TTL-period/2 {
+	if k.left() < k.lease.TTL-period/2 {
 		ctx, cancel := context.WithTimeout(k.io, max(k.left(), period))
-		err = k.renew(ctx)
+		err := k.renew(ctx)
 		cancel()
-	}
-	switch {
-	case errors.Is(err, ErrLeaseLost):
-		// A commit in flight may be what released it, so let that one finish.
-		k.stopWork(err)
-	case err != nil && k.left() <= 0:
-		if err = fmt.Errorf("%w for %v: %w", ErrUnavailable, k.lease.TTL, err); k.held.Load() {
-			err = fmt.Errorf("%w: %w", ErrLeaseLost, err)
+		if errors.Is(err, ErrLeaseLost) {
+			// A commit in flight may be what released it, so let that one finish.
+			k.stopWork(err)
+		} else if err != nil && k.left() <= 0 {
+			k.stop(fmt.Errorf("%w: %w for %v: %w", ErrLeaseLost, ErrUnavailable, k.lease.TTL, err))
 		}
-		k.stop(err)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -62,6 +62,8 @@ func (s *Store) acquireOne(ctx context.Context, c checkpoint.Claim) (checkpoint.
 }
 
 func (s *Store) acquireMany(ctx context.Context, claims []checkpoint.Claim) ([]batch.Result[checkpoint.Grant], error) {
+	// Otherwise a flood of new runs would delay commits until leases ran out.
+	s.commits.AwaitRelief()
 	var (
 		leases           leaseColumns
 		creates          pgtype.FlatArray[bool]

@@ -19,6 +19,8 @@ const (
 	// answers sooner. One that takes longer is far away or stuck, and waiting
 	// for it gains nothing.
 	patience = 2 * time.Millisecond
+	// backlog is how many waiting calls show that the database has all it can do.
+	backlog = 4 * maxCalls
 )
 
 // A Queue sends a call at once, on its caller's goroutine, when nothing is in
@@ -40,6 +42,7 @@ type Queue[In, Out any] struct {
 	latest  int       // numbers the last flight to leave
 	holdTil time.Time // zero once that flight has landed
 	alarm   *time.Timer
+	relief  chan struct{} // closed when the backlog is gone
 }
 
 // A Result is the outcome of one call in a batch. Its zero value is unsettled.
@@ -85,6 +88,20 @@ func (q *Queue[In, Out]) Do(ctx context.Context, in In) (out Out, err error) {
 	}
 }
 
+// AwaitRelief waits while the queue has a backlog. Work that would lead to more
+// calls waits here, so that what has begun is not starved by what has not.
+func (q *Queue[In, Out]) AwaitRelief() {
+	q.mu.Lock()
+	if len(q.waiting) >= backlog && q.relief == nil {
+		q.relief = make(chan struct{})
+	}
+	relief := q.relief
+	q.mu.Unlock()
+	if relief != nil {
+		<-relief
+	}
+}
+
 // clear reports whether another flight may leave now.
 func (q *Queue[In, Out]) clear() bool {
 	return q.flying < q.Width && (len(q.waiting) >= enoughCalls || !time.Now().Before(q.holdTil))
@@ -114,6 +131,10 @@ func (q *Queue[In, Out]) dispatch() {
 		n := min(len(q.waiting), maxCalls)
 		go q.fly(q.takeOff(), q.waiting[:n:n])
 		q.waiting = q.waiting[n:]
+	}
+	if q.relief != nil && len(q.waiting) < backlog {
+		close(q.relief)
+		q.relief = nil
 	}
 	if q.alarm != nil {
 		q.alarm.Stop()
