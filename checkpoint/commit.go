@@ -21,8 +21,11 @@ func (s *Session) Flush() error {
 		return nil
 	}
 	s.mu.Lock()
-	needed := s.log.Thread.Revision
+	needed, err := s.added, s.err
 	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
 
 	s.commitMu.Lock()
 	defer s.commitMu.Unlock()
@@ -185,7 +188,6 @@ func (s *Session) remove() error {
 // take hands over what has yet to be committed. The caller holds mu.
 func (s *Session) take() (Commit, error) {
 	c := s.next
-	c.Base = s.log.Thread.Base
 	s.next.Entries, s.next.Requests, s.next.Metadata = nil, nil, nil
 	return c, s.err
 }

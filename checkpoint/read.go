@@ -46,8 +46,17 @@ func LoadStep(ctx context.Context, store Store, thread string, id, upTo int64) (
 // History yields a thread's top-level checkpoints on all branches, newest first.
 // It reads one stretch between snapshots at a time.
 func History(ctx context.Context, store Store, thread string) iter.Seq2[*Checkpoint, error] {
+	return history(ctx, store, thread, func() (*Log, error) { return Load(ctx, store, thread) })
+}
+
+// HistoryFrom is [History] from the top-level checkpoint id on.
+func HistoryFrom(ctx context.Context, store Store, thread string, id int64) iter.Seq2[*Checkpoint, error] {
+	return history(ctx, store, thread, func() (*Log, error) { return LoadAt(ctx, store, thread, id) })
+}
+
+func history(ctx context.Context, store Store, thread string, newest func() (*Log, error)) iter.Seq2[*Checkpoint, error] {
 	return func(yield func(*Checkpoint, error) bool) {
-		l, err := Load(ctx, store, thread)
+		l, err := newest()
 	stretches:
 		for err == nil {
 			for _, c := range slices.Backward(l.Checkpoints) {

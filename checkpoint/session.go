@@ -24,7 +24,8 @@ type Session struct {
 	appended bool   // under this lease, which has made the lease durable
 
 	mu       sync.Mutex
-	log      *Log
+	log      *Log  // not to be touched once err is set: it may have a new owner
+	added    int64 // Seq of the last record added
 	encoder  encoder
 	next     Commit // what has yet to be committed
 	flushing bool   // in the background
@@ -100,7 +101,7 @@ func lease(ctx context.Context, store Store, thread string, o SessionOptions) (*
 	}
 	s.stored, s.repeated, s.created = grant.Thread, grant.Repeated, grant.Incarnation == claim.Token
 	s.log = &Log{Thread: grant.Thread, byID: map[int64]*Checkpoint{}}
-	s.next = Commit{Status: grant.Status, WakeAt: grant.WakeAt, Version: cmp.Or(o.Version, grant.Version), Metadata: o.Metadata}
+	s.next = Commit{Base: grant.Base, Status: grant.Status, WakeAt: grant.WakeAt, Version: cmp.Or(o.Version, grant.Version), Metadata: o.Metadata}
 	if s.repeated {
 		s.next.Metadata = nil
 	}
@@ -231,6 +232,7 @@ func (s *Session) accept(r *Record, entry Entry) error {
 		return err
 	}
 	l.Thread.Revision, l.Thread.Base = r.Seq, l.Head.base
+	s.added, s.next.Base = r.Seq, l.Head.base
 	if l.size += len(entry.Body); l.Head.base == r.Seq {
 		l.size, l.quiet = len(entry.Body), 2*len(entry.Body)
 	}
