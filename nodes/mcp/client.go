@@ -41,23 +41,26 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 		wg.Go(func() { tools[i], errs[i] = l.list(ctx) })
 	}
 	wg.Wait()
-
-	owners := map[string]string{}
 	for i, l := range c.links {
 		c.tools[l.name] = tools[i]
-		for _, tool := range tools[i] {
+	}
+	if err := errors.Join(errors.Join(errs...), c.checkNames()); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Client) checkNames() error {
+	owners := map[string]string{}
+	for _, l := range c.links {
+		for _, tool := range c.tools[l.name] {
 			if owner, taken := owners[tool.Name]; taken {
-				errs = append(errs, fmt.Errorf(
-					`mcp: servers %q and %q both give a tool %q; set a "prefix", or leave one out of "tools"`, owner, l.name, tool.Name))
-				break
+				return fmt.Errorf(`mcp: servers %q and %q both give a tool %q; set a "prefix", or leave one out of "tools"`, owner, l.name, tool.Name)
 			}
 			owners[tool.Name] = l.name
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, errors.Join(err, c.Close())
-	}
-	return c, nil
+	return nil
 }
 
 // Tools returns the allowed tools of every server.

@@ -128,8 +128,9 @@ func TestACredentialThatAServerRepeatsIsTakenOut(t *testing.T) {
 	}
 
 	hangUp := listen(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
-	_, err := mcp.Connect(t.Context(), mcp.Config{"s": {URL: hangUp + "?api_key=" + token}})
-	assert.ErrorContains(t, err, "api_key=[REDACTED]")
+	_, err := mcp.Connect(t.Context(), mcp.Config{"s": {URL: hangUp + "/s/" + token + "/mcp"}})
+	require.ErrorContains(t, err, hangUp)
+	assert.NotContains(t, err.Error(), token)
 }
 
 func TestHeadersDoNotFollowARedirectToAnotherServer(t *testing.T) {

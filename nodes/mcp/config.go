@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,6 +63,11 @@ func (s Server) check() error {
 		return errors.New(`"args" and "env" go with a "command"; a URL takes "headers"`)
 	case s.Timeout < 0:
 		return errors.New("its timeout is negative")
+	}
+	for name, value := range s.Headers {
+		if strings.ContainsFunc(value, func(r rune) bool { return !strconv.IsPrint(r) }) {
+			return fmt.Errorf("its header %q holds an invisible character, such as a no-break space or a line break", name)
+		}
 	}
 	// The URL is not quoted, since it may hold a credential.
 	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {

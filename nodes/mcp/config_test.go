@@ -55,19 +55,20 @@ func TestAConfigReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestAMistakeInAConfigIsNamedAndNoCredentialIs(t *testing.T) {
 	for server, cause := range map[string]string{
-		`{}`:                                         `server "s": it needs either a "command" or a "url"`,
-		`{"command": "x", "url": "http://x"}`:        `either a "command" or a "url"`,
-		`{"command": "x", "allowedTools": []}`:       `"allowedTools" is not one of`,
-		`{"command": "x", "args": "SECRET"}`:         `"args" must be an array`,
-		`{"command": "x", "env": {"PORT": 80}}`:      `"env/PORT" must be a string`,
-		`{"command": "x", "timeout": 60}`:            `"timeout" must have a unit`,
-		`{"command": "x", "tools": [], "Tools": []}`: `duplicate`,
-		`{"command": "x", "headers": {"a": "b"}}`:    `"headers" go with a "url"`,
-		`{"command": "${SUPERSTEP_UNSET}"}`:          `variable "SUPERSTEP_UNSET" is not set`,
-		`{"url": "example.com/mcp?key=SECRET"}`:      `not of the form http(s)://host/path`,
-		`{"url": "http://x", "type": "sse"}`:         `its type is "sse"`,
-		`{"command": "x", "env": {"KEY": SECRET}}`:   `not valid JSON: line 1, column`,
-		`{"command": "x", "cwd": "C:\Users\SECRET"}`: `not valid JSON: line 1, column`,
+		`{}`:                                                          `server "s": it needs either a "command" or a "url"`,
+		`{"command": "x", "url": "http://x"}`:                         `either a "command" or a "url"`,
+		`{"command": "x", "allowedTools": []}`:                        `"allowedTools" is not one of`,
+		`{"command": "x", "args": "SECRET"}`:                          `"args" must be an array`,
+		`{"command": "x", "env": {"PORT": 80}}`:                       `"env/PORT" must be a string`,
+		`{"command": "x", "timeout": 60}`:                             `"timeout" must have a unit`,
+		`{"command": "x", "tools": [], "Tools": []}`:                  `duplicate`,
+		`{"command": "x", "headers": {"a": "b"}}`:                     `"headers" go with a "url"`,
+		`{"command": "${SUPERSTEP_UNSET}"}`:                           `variable "SUPERSTEP_UNSET" is not set`,
+		`{"url": "example.com/mcp?key=SECRET"}`:                       `not of the form http(s)://host/path`,
+		`{"url": "http://x", "type": "sse"}`:                          `its type is "sse"`,
+		`{"command": "x", "env": {"KEY": SECRET}}`:                    `not valid JSON: line 1, column`,
+		`{"command": "x", "cwd": "C:\Users\SECRET"}`:                  `not valid JSON: line 1, column`,
+		`{"url": "http://x", "headers": {"A": "Bearer\u00a0SECRET"}}`: `header "A" holds an invisible character`,
 		`"SECRET"`: `must be a JSON object`,
 	} {
 		_, err := read(t, t.TempDir(), `{"mcpServers": {"s": `+strings.ReplaceAll(server, "SECRET", token)+`}}`)

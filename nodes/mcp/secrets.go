@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"net/url"
 	"regexp"
 	"slices"
@@ -92,7 +93,13 @@ func redactError(r *strings.Replacer, err error) error {
 		}
 		return r
 	}
-	return &redactedError{strings.Map(printable, r.Replace(err.Error())), err}
+	text := err.Error()
+	if failed, ok := errors.AsType[*url.Error](err); ok { // some services' key is the path of their URL
+		if u, err := url.Parse(failed.URL); err == nil {
+			text = strings.ReplaceAll(text, failed.URL, u.Scheme+"://"+u.Host)
+		}
+	}
+	return &redactedError{strings.Map(printable, r.Replace(text)), err}
 }
 
 func (e *redactedError) Error() string { return e.text }
