@@ -84,7 +84,8 @@ func TestTools(t *testing.T) {
 	tools := store.ReadWriteTools(memory.In("ada"))
 	search, save, forget := readOnly[0], tools[1], tools[2]
 
-	assert.Equal(t, call(t, save, `{"text": "Vegan."}`), call(t, save, `{"text": "Vegan."}`), "a repeat has the same key")
+	saved := call(t, save, `{"text": "Vegan."}`)
+	assert.Equal(t, saved, call(t, save, `{"text": "Vegan."}`), "a repeat has the same key")
 	call(t, save, `{"text": "Window.", "key": "seat"}`)
 	call(t, save, `{"text": "Aisle.", "key": "seat"}`)
 	assert.JSONEq(t, `[{"key": "seat", "value": {"text": "Aisle."}, "saved": "2030-01-02", "by": "model"}]`,

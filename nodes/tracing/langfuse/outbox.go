@@ -41,7 +41,7 @@ func (l *losses) take() error {
 		return nil
 	}
 	// The cause is quoted because it can hold the server's reply.
-	err := fmt.Errorf("langfuse: %d spans and %d scores were not sent: %.500q", l.spans, l.scores, l.cause)
+	err := fmt.Errorf("langfuse: %d spans and %d scores were not sent: %.500q", l.spans, l.scores, l.cause.Error())
 	l.spans, l.scores, l.cause = 0, 0, nil
 	return err
 }
