@@ -65,6 +65,7 @@ func New(config Config) (http.Handler, error) {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			c := s.newCall(w, r)
 			if err := c.admit(); err != nil {
+				w.Header().Set("Connection", "close") // or the reply would wait for the unread body
 				c.reply(nil, err)
 			} else {
 				c.reply(handle(c))

@@ -25,7 +25,7 @@ const (
 )
 
 // Ended reports whether the status is final.
-func (s Status) Ended() bool { return s != Pending && s != Running }
+func (s Status) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled }
 
 // A Run is the record of a [Request].
 type Run struct {

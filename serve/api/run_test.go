@@ -1,0 +1,166 @@
+package api_test
+
+import (
+	"bufio"
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/serve/internal/servetest"
+)
+
+func said(t *testing.T, values string) (texts []any) {
+	t.Helper()
+	messages, ok := field(t, values, "messages").([]any)
+	require.True(t, ok, values)
+	for _, m := range messages {
+		texts = append(texts, m.(map[string]any)["content"])
+	}
+	return texts
+}
+
+// hold streams a run up to its gate, and returns the stream and the run's path.
+func (s site) hold(thread, gate string, more ...string) (*http.Response, string) {
+	res := s.open("POST "+thread+"/runs/stream", say("hold "+gate, more...))
+	<-s.gates.Reached(gate)
+	return res, res.Header.Get("Content-Location")
+}
+
+func TestRollbackLeavesNoTraceInTheState(t *testing.T) {
+	servetest.Each(t, func(t *testing.T, store checkpoint.Store) {
+		s := newSite(t, store, new(servetest.Gates))
+		used, fresh := s.thread(), s.thread()
+		s.must("POST "+used+"/runs/wait", say("first"))
+		const rollback = `"multitask_strategy":"rollback"`
+
+		s.hold(used, "a", `"stream_mode":"messages-tuple"`)
+		assert.Equal(t, []any{"first", "You said first", "second", "You said second"}, said(t, s.must("POST "+used+"/runs/wait", say("second", rollback))))
+		s.hold(fresh, "b")
+		assert.Equal(t, []any{"second", "You said second"}, said(t, s.must("POST "+fresh+"/runs/wait", say("second", rollback))))
+	})
+}
+
+func TestARunOutlivesItsClientUnlessTiedToIt(t *testing.T) {
+	s := soloSite(t)
+	res, run := s.hold(s.thread(), "free")
+	res.Body.Close()
+	s.gates.Open("free")
+	assert.Contains(t, said(t, s.must("GET "+run+"/join", "")), "You said hold free")
+
+	res, run = s.hold(s.thread(), "tied", `"on_disconnect":"cancel"`)
+	res.Body.Close()
+	s.must("GET "+run+"/join", "")
+	assert.Equal(t, "interrupted", field(t, s.must("GET "+run, ""), "status"))
+}
+
+func TestRejoiningAfterAnyEventGivesExactlyTheRest(t *testing.T) {
+	t.Parallel()
+	store, gates := servetest.Pooled(t), new(servetest.Gates)
+	first, second := newSite(t, store, gates), newSite(t, store, gates)
+	res := first.open("POST "+first.thread()+"/runs/stream",
+		`{"assistant_id":"claim","input":{"amount":5},"stream_mode":["values","updates","custom"],"stream_subgraphs":true}`)
+	whole := allFrames(res.Body)
+	require.Greater(t, len(whole), 8)
+	for i, f := range whole[:len(whole)-1] {
+		assert.Equal(t, whole[i+1:], allFrames(second.open("GET "+res.Header.Get("Location"), "", "Last-Event-ID", f.id).Body))
+	}
+	for _, f := range allFrames(second.open("GET "+res.Header.Get("Location")+"?stream_mode=custom", "").Body) {
+		assert.Regexp(t, `^(metadata|custom\|check:.*|end)$`, f.event)
+	}
+}
+
+func TestAStreamMovesToAnotherReplicaWhenItsOwnShutsDown(t *testing.T) {
+	t.Parallel()
+	store, gates := servetest.Pooled(t), new(servetest.Gates)
+	first := newSite(t, store, gates)
+	res, _ := first.hold(first.thread(), "g", `"stream_mode":["values","messages-tuple"]`)
+	expired, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.Error(t, first.worker.Stop(expired))
+	before := allFrames(res.Body)
+	require.NotEqual(t, "end", before[len(before)-1].event)
+
+	gates.Open("g")
+	second := newSite(t, store, gates)
+	after := allFrames(second.open("GET "+res.Header.Get("Location"), "", "Last-Event-ID", before[len(before)-1].id).Body)
+	text := ""
+	for _, f := range append(before, after...) {
+		if f.event == "messages" && field(t, f.data, 0, "type") == "remove" {
+			text = ""
+		} else if f.event == "messages" {
+			text += field(t, f.data, 0, "content").(string)
+		}
+	}
+	assert.Equal(t, "You said hold g", text)
+	assert.Equal(t, []any{"hold g", "You said hold g"}, said(t, after[len(after)-2].data))
+	assert.Equal(t, "success", field(t, after[len(after)-1].data, "status"))
+}
+
+func TestAnAnswerMeetsOnlyTheQuestionThatWasOpen(t *testing.T) {
+	s := soloSite(t)
+	wait := "POST " + s.thread() + "/runs/wait"
+	asked := s.must(wait, `{"assistant_id":"claim","input":{"amount":5}}`)
+	assert.Equal(t, 5.0, field(t, asked, "__interrupt__", 0, "value", "amount"))
+	s.refuses(422, `question of node "approve"`, wait, `{"assistant_id":"claim","command":{"resume":7}}`)
+	s.must(wait, `{"assistant_id":"claim","command":{"resume":"ada"}}`)
+	s.refuses(409, "not waiting", wait, `{"assistant_id":"claim","command":{"resume":"ada"}}`)
+}
+
+func TestAnAnswerDoesNotSurviveAnUpdateThatChangesItsQuestion(t *testing.T) {
+	s := soloSite(t, allowAll)
+	thread := s.thread()
+	s.must("POST "+thread+"/runs/wait", `{"assistant_id":"claim","input":{"amount":5}}`)
+	reply := s.must("POST "+thread+"/runs/wait", `{"assistant_id":"claim","command":{"resume":"ada","update":{"amount":5000}}}`)
+	assert.Contains(t, field(t, reply, "__error__", "message"), "changed the question")
+	assert.Equal(t, 5000.0, field(t, s.must("GET "+thread+"/state", ""), "tasks", 0, "interrupts", 0, "value", "amount"))
+}
+
+func TestAPanicReachesTheClientWithoutItsStack(t *testing.T) {
+	s := soloSite(t)
+	message := field(t, s.must("POST /runs/wait", say("panic")), "__error__", "message")
+	assert.Contains(t, message, "out of cheese")
+	assert.NotContains(t, message, "goroutine")
+}
+
+func TestTextCannotForgeAnEvent(t *testing.T) {
+	s := soloSite(t)
+	lines := bufio.NewReader(s.open("POST /runs/stream", say(`a\n\nevent: error\ndata: {}\n\n`)).Body)
+	var names []string
+	for f := nextFrame(lines); f.event != ""; f = nextFrame(lines) {
+		names = append(names, f.event)
+	}
+	assert.Equal(t, "metadata values values end", strings.Join(names, " "))
+}
+
+func TestThreadsAreSortedPagedAndFiltered(t *testing.T) {
+	servetest.Each(t, func(t *testing.T, store checkpoint.Store) {
+		s := newSite(t, store, new(servetest.Gates))
+		var ids []any
+		for _, id := range []string{"a", "b", "c"} {
+			id = strings.Repeat(id, 8) + "-0000-4000-8000-000000000000"
+			s.must("POST /threads", `{"thread_id":"`+id+`","metadata":{"n":{"x":1,"y":"`+id[:1]+`"}}}`)
+			ids = append(ids, id)
+		}
+		s.must("POST /threads/"+ids[0].(string)+"/runs/wait", say("refund"))
+		s.must("POST /runs/wait", say("stateless"))
+		search := func(query string) (found []any) {
+			for _, thread := range field(t, s.must("POST /threads/search", query)).([]any) {
+				found = append(found, thread.(map[string]any)["thread_id"])
+			}
+			return found
+		}
+		assert.Equal(t, []any{ids[2], ids[1], ids[0]}, search(`{}`))
+		assert.Equal(t, ids[1:2], search(`{"sort_by":"thread_id","sort_order":"asc","limit":1,"offset":1}`))
+		assert.Equal(t, ids[:1], search(`{"sort_by":"updated_at","limit":1}`))
+		assert.Equal(t, ids[:1], search(`{"status":"interrupted"}`))
+		assert.Equal(t, ids[:1], search(`{"metadata":{"graph_id":"agent"}}`))
+		assert.Equal(t, ids[2:], search(`{"metadata":{"n":{"y":"c", "x":1.0}}}`))
+		assert.Equal(t, ids[1:2], search(`{"ids":["`+ids[1].(string)+`"]}`))
+		assert.Empty(t, search(`{"ids":["\u0000"]}`))
+	})
+}
