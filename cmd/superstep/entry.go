@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
 
 // An entry is a checkpoint and how it came about, as history and watch report it.
@@ -55,19 +56,11 @@ type subgraph struct {
 	Checkpoints []entry `json:"checkpoints"`
 }
 
-func nodesOf(tasks []checkpoint.Task) []string {
-	nodes := make([]string, len(tasks))
-	for i, t := range tasks {
-		nodes[i] = t.Node
-	}
-	return nodes
-}
-
 // entryOf describes c. tip means that nothing has followed from its present step.
 func entryOf(c *checkpoint.Checkpoint, tip bool) entry {
 	e := entry{
 		ID: c.ID, Parent: c.ParentID, Step: c.Step, Source: c.Source, Time: c.Time,
-		Discarded: c.Discard && c.Ran != nil, Input: c.Input, Next: nodesOf(c.Tasks),
+		Discarded: c.Discard && c.Ran != nil, Input: c.Input, Next: phrase.Nodes(c.Tasks),
 	}
 	if c.Source == checkpoint.FromUpdate {
 		e.As = c.By

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/superstep-go/superstep/checkpoint"
 )
 
 // width is about how many characters of a value are shown on a line.
@@ -16,50 +14,12 @@ const width = 100
 
 func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
 
-// elapsed rounds a duration to about three figures.
-func elapsed(d time.Duration) string {
-	unit := time.Microsecond
-	for unit*1000 <= d && unit < time.Second {
-		unit *= 10
-	}
-	return d.Round(unit).String()
-}
-
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}
-
 func pairs(metadata map[string]string) string {
 	var list []string
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		list = append(list, key+"="+metadata[key])
 	}
 	return strings.Join(list, " ")
-}
-
-// standing is a thread's status, and whether a running one has lost its owner.
-func standing(row checkpoint.Thread) string {
-	if row.Status == checkpoint.Running && !row.Leased {
-		return "running (no owner)"
-	}
-	return string(row.Status)
-}
-
-// tally lists names, each run of one name as "name ×3".
-func tally(names []string) string {
-	var list []string
-	for i, n := 0, 0; i < len(names); i += n {
-		for n = 1; i+n < len(names) && names[i+n] == names[i]; {
-			n++
-		}
-		if list = append(list, names[i]); n > 1 {
-			list[len(list)-1] += " ×" + strconv.Itoa(n)
-		}
-	}
-	return strings.Join(list, ", ")
 }
 
 // An age is a duration that may also be given in days.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
 
 type historyCmd struct {
@@ -28,11 +29,15 @@ func (cmd *historyCmd) Run(ctx context.Context, db *database, c *console) error 
 		Before      int64             `json:"before,omitzero"`
 	}{Thread: row}
 	followed := map[int64]bool{}
-	for at, err := range checkpoint.History(ctx, store, cmd.Thread) {
+	history := checkpoint.History(ctx, store, cmd.Thread)
+	if cmd.Paging.Before != 0 {
+		history = checkpoint.HistoryFrom(ctx, store, cmd.Thread, cmd.Paging.Before)
+	}
+	for at, err := range history {
 		if err != nil {
 			return about(cmd.Thread, err)
 		}
-		if followed[at.ParentID] = true; cmd.Paging.Before != 0 && at.ID >= cmd.Paging.Before {
+		if followed[at.ParentID] = true; at.ID == cmd.Paging.Before {
 			continue
 		}
 		if cmd.Paging.full(len(page.Checkpoints)) {
@@ -51,7 +56,7 @@ func (cmd *historyCmd) Run(ctx context.Context, db *database, c *console) error 
 		return c.JSON(page)
 	}
 	out := outline{c.Printer, cmd.Full}
-	out.line("", "Thread %s of graph %s: %s", row.ID, row.Graph, standing(row))
+	out.line("", "Thread %s of graph %s: %s", row.ID, row.Graph, phrase.Standing(row))
 	out.tree(page.Checkpoints, "")
 	if page.Before != 0 {
 		c.notes.Linef("There are older checkpoints: add --before %d.", page.Before)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 
@@ -29,7 +30,7 @@ func (o outline) line(margin, format string, args ...any) {
 func (o outline) entry(e entry, bullet, margin string) {
 	title := fmt.Sprintf("%d · step %d · %s", e.ID, e.Step, clock(e.Time))
 	if len(e.Next) > 0 {
-		title += " · next " + tally(e.Next)
+		title += " · next " + phrase.Tally(e.Next)
 	}
 	if e.Head {
 		bullet = strings.Replace(bullet, "○", "●", 1)
@@ -64,17 +65,17 @@ func (o outline) tasks(margin string, tasks []task) {
 		o.task(margin, t)
 	}
 	if hidden > 0 {
-		o.line(margin, "… and %s more (--full shows them)", count(hidden, "task"))
+		o.line(margin, "… and %s more (--full shows them)", phrase.Count(hidden, "task"))
 	}
 }
 
 func (o outline) task(margin string, t task) {
 	notes := []string{"no result"}
 	if t.Status != "" {
-		notes[0] = elapsed(time.Duration(t.Micros) * time.Microsecond)
+		notes[0] = phrase.Elapsed(time.Duration(t.Micros) * time.Microsecond)
 	}
 	if len(t.Errors) > 0 {
-		notes = append(notes, count(len(t.Errors), "failed attempt"))
+		notes = append(notes, phrase.Count(len(t.Errors), "failed attempt"))
 	}
 	if t.Status != "" && t.Status != checkpoint.Done {
 		notes = append(notes, string(t.Status))
@@ -103,7 +104,7 @@ func (o outline) task(margin string, t task) {
 	}
 	o.writes(margin, t.Writes)
 	if t.Parent != nil {
-		o.line(margin, "in the parent graph: go to %s", tally(append(nodesOf(t.Parent.Sends), t.Parent.Goto...)))
+		o.line(margin, "in the parent graph: go to %s", phrase.Tally(append(phrase.Nodes(t.Parent.Sends), t.Parent.Goto...)))
 		o.writes(margin+"  ", t.Parent.Writes)
 	}
 }

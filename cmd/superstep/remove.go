@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
 
 // A removal is what delete or prune is about to do to one thread.
@@ -34,7 +35,7 @@ type deleteCmd struct {
 func (cmd *deleteCmd) Run(ctx context.Context, db *database, c *console) error {
 	plan := func(store checkpoint.Store, id string) (*removal, error) {
 		row, err := checkpoint.Stat(ctx, store, id)
-		what := fmt.Sprintf("all of it (graph %s, %s, updated %s)", row.Graph, standing(row), clock(row.Updated))
+		what := fmt.Sprintf("all of it (graph %s, %s, updated %s)", row.Graph, phrase.Standing(row), clock(row.Updated))
 		return &removal{Thread: id, row: row, what: what}, err
 	}
 	return cmd.Selection.remove(ctx, db, c, plan, func(store checkpoint.Store, id string) error {
@@ -67,7 +68,7 @@ func (cmd *pruneCmd) Run(ctx context.Context, db *database, c *console) error {
 			return nil, nil
 		}
 		last := l.Checkpoints[n-1]
-		what := fmt.Sprintf("%d of %s, up to checkpoint %d (%s); it can then not be replayed", n, count(len(l.Checkpoints), "checkpoint"), last.ID, clock(last.Time))
+		what := fmt.Sprintf("%d of %s, up to checkpoint %d (%s); it can then not be replayed", n, phrase.Count(len(l.Checkpoints), "checkpoint"), last.ID, clock(last.Time))
 		return &removal{id, n, l.Thread, what}, nil
 	}
 	return cmd.Selection.remove(ctx, db, c, plan, func(store checkpoint.Store, id string) error {
@@ -158,7 +159,7 @@ func reportRemoved(c *console, removals []*removal) error {
 	}
 	for _, r := range removals {
 		if r.Checkpoints > 0 {
-			c.Linef("Removed %s of thread %q.", count(r.Checkpoints, "checkpoint"), r.Thread)
+			c.Linef("Removed %s of thread %q.", phrase.Count(r.Checkpoints, "checkpoint"), r.Thread)
 		} else {
 			c.Linef("Removed thread %q.", r.Thread)
 		}

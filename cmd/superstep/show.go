@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 
@@ -93,7 +94,7 @@ func viewOf(row checkpoint.Thread, at *checkpoint.Checkpoint, head bool) view {
 	}
 	v.Checkpoint, v.Step, v.Time = at.ID, at.Step, at.Time
 	if !head {
-		v.Next = nodesOf(at.Tasks)
+		v.Next = phrase.Nodes(at.Tasks)
 		return v
 	}
 	for i, t := range at.Tasks {
@@ -113,7 +114,7 @@ func viewOf(row checkpoint.Thread, at *checkpoint.Checkpoint, head bool) view {
 }
 
 func (v view) summary() [][]string {
-	rows := [][]string{{"Thread", v.Thread.ID}, {"Graph", v.Thread.Graph}, {"Status", standing(v.Thread)}}
+	rows := [][]string{{"Thread", v.Thread.ID}, {"Graph", v.Thread.Graph}, {"Status", phrase.Standing(v.Thread)}}
 	if len(v.Thread.Metadata) > 0 {
 		rows = append(rows, []string{"Metadata", pairs(v.Thread.Metadata)})
 	}
@@ -121,7 +122,7 @@ func (v view) summary() [][]string {
 		rows = append(rows, []string{"Checkpoint", fmt.Sprintf("%d (step %d, %s)", v.Checkpoint, v.Step, clock(v.Time))})
 	}
 	if len(v.Next) > 0 {
-		rows = append(rows, []string{"Next", tally(v.Next)})
+		rows = append(rows, []string{"Next", phrase.Tally(v.Next)})
 	}
 	return rows
 }
@@ -156,7 +157,7 @@ func printChannel(c *console, name string, value jsontext.Value, full bool) {
 	lines, cut := layOut(value), false
 	for i, line := range lines {
 		if !full && i == most {
-			c.Linef("  … %s more", count(len(lines)-most, "line"))
+			c.Linef("  … %s more", phrase.Count(len(lines)-most, "line"))
 			cut = true
 			break
 		}

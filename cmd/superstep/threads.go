@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 
@@ -68,7 +69,7 @@ func (cmd *threadsCmd) Run(ctx context.Context, db *database, c *console) error 
 	}
 	rows := [][]string{{"THREAD", "GRAPH", "STATUS", "UPDATED", "METADATA"}}
 	for _, row := range page.Threads {
-		rows = append(rows, []string{row.ID, row.Graph, standing(row), clock(row.Updated), terminal.Clip(pairs(row.Metadata), width/2)})
+		rows = append(rows, []string{row.ID, row.Graph, phrase.Standing(row), clock(row.Updated), terminal.Clip(pairs(row.Metadata), width/2)})
 	}
 	c.Table("", rows)
 	if page.Before != 0 {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
 
 type watchCmd struct {
@@ -63,7 +64,7 @@ func (w *watcher) look(ctx context.Context) error {
 	if err != nil {
 		return about(w.thread, err)
 	}
-	if row.Incarnation == w.seen.Incarnation && row.Revision == w.seen.Revision && standing(row) == standing(w.seen) {
+	if row.Incarnation == w.seen.Incarnation && row.Revision == w.seen.Revision && phrase.Standing(row) == phrase.Standing(w.seen) {
 		return nil
 	}
 	row, head, err := locate(ctx, w.store, w.thread, 0)
@@ -75,7 +76,7 @@ func (w *watcher) look(ctx context.Context) error {
 		return about(w.thread, err)
 	}
 	// A running thread's checkpoints say enough; any other has stopped anew.
-	tell := standing(row) != standing(w.seen) || row.Status != checkpoint.Running
+	tell := phrase.Standing(row) != phrase.Standing(w.seen) || row.Status != checkpoint.Running
 	w.seen = row
 	v := viewOf(row, head, true)
 	if w.console.json {
@@ -90,7 +91,7 @@ func (w *watcher) look(ctx context.Context) error {
 		w.out.entry(e, "○ ", "│   ")
 	}
 	if tell {
-		w.console.Linef("The thread is %s.", standing(row))
+		w.console.Linef("The thread is %s.", phrase.Standing(row))
 		v.printWaits(w.console)
 	}
 	return nil

@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/phrase"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 
 // A Divergence is the first place where a replay departs from its recording.
-type Divergence struct {
+type Divergence struct { //nolint:errname // it is what a replay finds, and only travels as an error
 	// Step is the thread's, as its history numbers them.
 	Step int
 	// Node is "outer/inner" inside a subgraph, and empty where several nodes had a part.
@@ -104,7 +105,7 @@ func (c *comparison) plans(was, now *step) *Divergence {
 }
 
 func (c *comparison) planned(was, now []checkpoint.Task) *Divergence {
-	if a, b := nodesOf(was), nodesOf(now); !slices.Equal(a, b) {
+	if a, b := phrase.Nodes(was), phrase.Nodes(now); !slices.Equal(a, b) {
 		return because("it leads to %s; in the recording, to %s", list(b), list(a))
 	}
 	for i := range was {
@@ -113,13 +114,6 @@ func (c *comparison) planned(was, now []checkpoint.Task) *Divergence {
 		}
 	}
 	return nil
-}
-
-func nodesOf(tasks []checkpoint.Task) (nodes []string) {
-	for _, t := range tasks {
-		nodes = append(nodes, t.Node)
-	}
-	return nodes
 }
 
 func list(nodes []string) string {

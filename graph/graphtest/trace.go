@@ -9,6 +9,7 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
 
 // A Trace is the way that a thread went.
@@ -86,12 +87,12 @@ func (tr *Trace) cover(name string, c *course) {
 		}
 	}
 	if p := c.start.Plan; p != nil && p.By == graph.Start && p.GoingTo == nil {
-		leave(graph.Start, append(nodesOf(p.Tasks), p.Due...), false)
+		leave(graph.Start, append(phrase.Nodes(p.Tasks), p.Due...), false)
 	}
 	for _, s := range c.steps {
 		for _, t := range s.tasks {
 			if t.status() == checkpoint.Done {
-				leave(t.Node, append(nodesOf(t.result.Sends), t.result.Goto...), t.result.Diverted)
+				leave(t.Node, append(phrase.Nodes(t.result.Sends), t.result.Goto...), t.result.Diverted)
 			}
 			for _, call := range t.calls {
 				tr.cover(call.start.Plan.Call.Graph, call)
@@ -117,7 +118,8 @@ func (tr *Trace) AssertPauses(t testing.TB, nodes ...string) {
 }
 
 // AssertCoverage checks that between them the traces take every edge of g and
-// of its subgraphs, and lists those that they miss.
+// of its subgraphs, and lists those that they miss. In a test that has already
+// failed it says nothing, as traces may be missing.
 func AssertCoverage[S any](t testing.TB, g *graph.Graph[S], traces ...*Trace) {
 	t.Helper()
 	var missed []string
@@ -132,7 +134,7 @@ func AssertCoverage[S any](t testing.TB, g *graph.Graph[S], traces ...*Trace) {
 			}
 		}
 	}
-	if missed != nil {
+	if missed != nil && !t.Failed() {
 		t.Errorf("no trace takes these edges:\n  %s", strings.Join(distinct(missed), "\n  "))
 	}
 }

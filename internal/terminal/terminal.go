@@ -59,15 +59,15 @@ func (p Printer) Table(indent string, rows [][]string, right ...int) {
 		}
 	}
 	for _, row := range rows {
-		line := indent
+		var line strings.Builder
 		for i, cell := range row {
 			if slices.Contains(right, i) {
-				line += fmt.Sprintf("%*s  ", widths[i], OneLine(cell))
+				fmt.Fprintf(&line, "%*s  ", widths[i], OneLine(cell))
 			} else {
-				line += fmt.Sprintf("%-*s  ", widths[i], OneLine(cell))
+				fmt.Fprintf(&line, "%-*s  ", widths[i], OneLine(cell))
 			}
 		}
-		p.Linef("%s", strings.TrimRight(line, " "))
+		p.Linef("%s", strings.TrimRight(indent+line.String(), " "))
 	}
 }
 
