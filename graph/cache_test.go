@@ -35,9 +35,9 @@ func TestACacheReusesWritesAndJumpsUntilItsTTL(t *testing.T) {
 		}
 		assert.Equal(t, values{Last: "a", Sum: 1, Log: []string{"run 1"}}, invoke("a", 0))
 		assert.Equal(t, values{Last: "b", Sum: 1, Log: []string{"run 2"}}, invoke("b", 0))
-		time.Sleep(time.Minute - 1)
+		time.Sleep(time.Minute - time.Nanosecond)
 		assert.Equal(t, values{Last: "a", Sum: 11, Log: []string{"run 1"}}, invoke("a", 10))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, values{Last: "a", Sum: 1, Log: []string{"run 3"}}, invoke("a", 0))
 	})
 }

@@ -77,7 +77,7 @@ func TestANodeThatReturnsBecauseItsTimeIsUpHasTimedOut(t *testing.T) {
 
 func TestRequestsAreRefusedAfterTheirAttemptHasEnded(t *testing.T) {
 	child := compiled(t, lone(say("child")))
-	refused := func(t *testing.T, ctx context.Context, s *sheet) { //nolint:revive // t comes first
+	refused := func(t *testing.T, ctx context.Context, s *sheet) {
 		for name, err := range map[string]error{
 			"Once":      errorOf(graph.Once(ctx, "k", func(context.Context, string) (int, error) { return 0, errBoom })),
 			"Send":      graph.Target[struct{}]("only").Send(ctx, struct{}{}),

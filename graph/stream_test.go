@@ -126,7 +126,8 @@ func TestASubgraphsQuestionIsStreamedOnce(t *testing.T) {
 	thread := threadOf(t, around(compiled(t, lone(ask("q")))))
 	events := collect(t, thread.Stream(graph.Interrupts).Invoke(t.Context(), nil))
 	require.Len(t, events, 2)
-	assert.Equal(t, events[1].(graph.ResultEvent[sheet]).Result.Interrupts, []graph.Question{events[0].(graph.InterruptEvent).Question})
+	streamed := []graph.Question{events[0].(graph.InterruptEvent).Question}
+	assert.Equal(t, events[1].(graph.ResultEvent[sheet]).Result.Interrupts, streamed)
 }
 
 func TestScopeTellsParallelRunsOfOneSubgraphApart(t *testing.T) {
@@ -215,7 +216,8 @@ func TestAConsumerThatPanicsLetsGoOfTheThread(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	thread := threadOf(t, busyGraph(t))
 	assert.PanicsWithValue(t, "consumer", func() {
-		for range thread.Stream(graph.Tasks).Invoke(t.Context(), nil) {
+		for _, err := range thread.Stream(graph.Tasks).Invoke(t.Context(), nil) {
+			require.NoError(t, err)
 			panic("consumer")
 		}
 	})
@@ -291,7 +293,8 @@ func TestARunStartsWithItsLoopAndGoesAtItsPace(t *testing.T) {
 		})).Stream(graph.Custom).Invoke(t.Context(), nil)
 		synctest.Wait()
 		var ahead []int64
-		for range events {
+		for _, err := range events {
+			require.NoError(t, err)
 			synctest.Wait()
 			ahead = append(ahead, emitted.Load())
 		}

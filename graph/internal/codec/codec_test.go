@@ -40,7 +40,7 @@ type (
 		Map     map[string]int `json:",omitempty"`
 		Bytes   []byte         `json:",omitempty"`
 		Pointer *string        `json:",omitempty"`
-		Struct  Base           `json:",omitempty"`
+		Struct  Base           `json:",omitempty"` //nolint:modernize // in v2 it omits {}
 		Any     any            `json:",omitempty"`
 	}
 	omitZero struct {
@@ -126,8 +126,8 @@ func fill(r *rand.Rand, v reflect.Value, depth int) {
 			v.SetMapIndex(key, value)
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			fill(r, v.Field(i), depth+1)
+		for _, field := range v.Fields() {
+			fill(r, field, depth+1)
 		}
 	case reflect.Interface:
 		inner := reflect.New(reflect.TypeOf(pick[any](r,
