@@ -176,11 +176,13 @@ func (a *attempt) executeWithin(timeout time.Duration, run nodeFunc) error {
 	go func() {
 		err := errExited
 		defer func() { done <- err }()
-		err = a.execute(run)
+		if err = a.execute(run); a.Err() != nil {
+			err = errLate
+		}
 	}()
 	select {
 	case err := <-done:
-		if err == nil || a.Err() == nil {
+		if !errors.Is(err, errLate) {
 			return a.end(err)
 		}
 	case <-a.Done():
@@ -191,6 +193,9 @@ func (a *attempt) executeWithin(timeout time.Duration, run nodeFunc) error {
 	}
 	return a.end(stopped(a.Context))
 }
+
+// errLate stands for whatever a node returns once its time is up.
+var errLate = errors.New("late")
 
 // execute runs a node and then its routes.
 func (a *attempt) execute(run nodeFunc) (err error) {
