@@ -263,7 +263,7 @@ func ExampleWithDurability() {
 
 func ExampleWaitIfBusy() {
 	ctx := context.Background()
-	thread := must(twoSteps().Compile(inMemory(), graph.WaitIfBusy())).Thread("CLM-1")
+	thread := must(twoSteps().Compile(inMemory(), graph.WaitIfBusy(), graph.WithLeaseTTL(30*time.Second))).Thread("CLM-1")
 	var callers sync.WaitGroup
 	for range 2 {
 		callers.Go(func() { must(thread.Invoke(ctx, nil)) })
@@ -299,4 +299,18 @@ func ExampleMigrate() {
 	// Output:
 	// CLM-1 would not fit
 	// settling USD 420
+}
+
+func ExampleRenameChannel() {
+	ctx, store := context.Background(), inMemory()
+	must(must(twoSteps().Compile(store)).Thread("CLM-1").Invoke(ctx, func(s *State) { s.Amount.Set(420) }))
+
+	type NewState struct {
+		Dollars graph.Value[int] `json:"dollars"`
+	}
+	b := graph.New[NewState]("claim")
+	b.AddEdge(graph.Start, graph.End)
+	g := must(b.Compile(store, graph.RenameChannel(1, "amount", "dollars")))
+	fmt.Println(must(g.Thread("CLM-1").State(ctx)).State.Dollars.Get())
+	// Output: 420
 }
