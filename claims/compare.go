@@ -115,9 +115,7 @@ func printComparison(runs []scoreboard.Run, costs scoreboard.Costs, asJSON bool)
 	stdout.Linef("")
 	stdout.Table("", rows)
 	stdout.Linef("The last three rows count what the agent approved / declined / referred.")
-	for _, run := range all {
-		printCaveats(run.Run, run.Scores)
-	}
+	printCaveats(runs...)
 	printChanges(runs, rows[0][1:], changes)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -116,6 +117,7 @@ func readLines(path string) (string, error) {
 func showProgress() scoreboard.Progress {
 	var left int
 	return scoreboard.Progress{
+		OnWarning: warn,
 		OnStart: func(r scoreboard.Run) {
 			left = len(r.Claims)
 			fmt.Fprintf(os.Stderr, "Run %d (%s): ", r.Number, terminal.Safe(r.Label()))
@@ -139,7 +141,7 @@ func printRun(run scoreboard.Run, costs scoreboard.Costs) {
 	}
 	stdout.Linef("")
 	stdout.Table("", rows)
-	printCaveats(run, scores)
+	printCaveats(run)
 
 	misses := [][]string{{"MISSED", "HANDLER", "AGENT", "COST", "THE HANDLER'S REASON"}}
 	for _, r := range run.Results {
@@ -161,15 +163,18 @@ func printMatrix(m scoreboard.Matrix) {
 	stdout.Table("", rows, 1, 2, 3)
 }
 
-func printCaveats(run scoreboard.Run, s scoreboard.Scores) {
-	if s.Undecided > 0 {
-		stdout.Linef("In run %d, %s reached no decision, which counts as a referral.", run.Number, plural(s.Undecided, "claim"))
+func printCaveats(runs ...scoreboard.Run) {
+	for _, run := range runs {
+		s := run.Scores(scoreboard.DefaultCosts)
+		if s.Undecided > 0 {
+			stdout.Linef("In run %d, %s reached no decision, which counts as a referral.", run.Number, plural(s.Undecided, "claim"))
+		}
+		if failed := s.Claims - s.Undecided - s.Graded; failed > 0 {
+			stdout.Linef("In run %d, the judge failed on %s, which the grade leaves out.", run.Number, plural(failed, "claim"))
+		}
 	}
-	if failed := s.Claims - s.Undecided - s.Graded; failed > 0 {
-		stdout.Linef("In run %d, the judge failed on %s, which the grade leaves out.", run.Number, plural(failed, "claim"))
-	}
-	if run.Offline {
-		stdout.Linef("The judge of run %d was an offline baseline too, which compares sections and grounds by their words.", run.Number)
+	if slices.ContainsFunc(runs, func(r scoreboard.Run) bool { return r.Offline }) {
+		stdout.Linef("Offline, the judge is a baseline too: it compares sections, and grounds by their words.")
 	}
 }
 

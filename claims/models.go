@@ -12,6 +12,8 @@ import (
 	"github.com/superstep-go/superstep/claims/dataset"
 	"github.com/superstep-go/superstep/claims/firm"
 	"github.com/superstep-go/superstep/claims/improver"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes/tracing/langfuse"
 )
 
 // modelFlags choose who decides.
@@ -78,6 +80,10 @@ func (s *sources) openWith(ctx context.Context, flags modelFlags) (o staffed, er
 	if _, _, err := flags.choose(s.dataset, agent.FirstVersion(s.dataset)); err != nil {
 		return o, err
 	}
+	lf, err := langfuse.FromEnv(langfuse.Config{})
+	if err != nil {
+		return o, err
+	}
 	if o.office, err = s.open(ctx); err != nil {
 		return o, err
 	}
@@ -88,6 +94,10 @@ func (s *sources) openWith(ctx context.Context, flags modelFlags) (o staffed, er
 	}()
 	o.noData = s.loadSeeded(ctx, o.office)
 	o.firm = &firm.Firm{Backend: o.Backend, Store: o.Store, Data: s.dataset, Models: flags.models(s.dataset), OnWait: sayWaiting}
+	if lf.Enabled() {
+		stderr.Linef("Traces and evaluations go to Langfuse.")
+		o.firm.Langfuse, o.firm.Options = lf, []graph.Option{lf.Trace()}
+	}
 	if o.improver, err = improver.New(o.firm); err != nil {
 		return o, err
 	}
@@ -106,6 +116,16 @@ func (s *sources) openToScore(ctx context.Context, flags modelFlags) (staffed, e
 		err = errors.Join(o.noData, o.Close())
 	}
 	return o, err
+}
+
+// Close also sends Langfuse what is left. What it cannot send is no failure of the command's.
+func (o staffed) Close() error {
+	if lf := o.firm.Langfuse; lf != nil {
+		if err := lf.Close(context.Background()); err != nil {
+			warn(err)
+		}
+	}
+	return o.office.Close()
 }
 
 func (o staffed) introduce() {

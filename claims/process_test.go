@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"flag"
 	"io"
 	"os"
 	"os/exec"
@@ -16,7 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/claims/baseline"
+	"github.com/superstep-go/superstep/claims/improver"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
+	"github.com/superstep-go/superstep/claims/judge"
 	"github.com/superstep-go/superstep/internal/pgtest"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
@@ -28,6 +31,10 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
 		main()
 		return
+	}
+	// Several tests spend most of their time waiting for a dead process's lease.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
 	}
 	pgtest.Main(m)
 }
@@ -146,7 +153,12 @@ func service(before func(context.Context, chat.Request) error) chat.Model {
 			return chat.Message{}, err
 		}
 		model := baseline.Agent()
-		if len(req.Tools) == 0 {
+		switch {
+		case strings.HasPrefix(req.System, "You grade"):
+			model = judge.Baseline()
+		case strings.HasPrefix(req.System, "You improve"):
+			model = improver.Baseline()
+		case len(req.Tools) == 0:
 			model = baseline.Screener()
 		}
 		reply, err := model.Generate(ctx, req)

@@ -25,6 +25,8 @@ func paragraph(indent, text string) {
 	stdout.Linef("%s", strings.TrimRight(line, " "))
 }
 
+func warn(err error) { stderr.Linef("Warning: %s", terminal.OneLine(err.Error())) }
+
 func counter(i, n int) string { return fmt.Sprintf("[%*d/%d]", len(fmt.Sprint(n)), i, n) }
 
 func plural(n int, noun string) string {

@@ -318,7 +318,7 @@ func TestALostAgentFailsItsAttempt(t *testing.T) {
 		"no decision in 20 turns": wander,
 		agent.GetClaim:            {read, read, read, read},
 		"token limit":             {chattest.Fail(chat.ErrTruncated)},
-		"too long":                {read, chattest.Fail(&chat.StatusError{Status: http.StatusBadRequest, Message: "too long"})},
+		"too long":                {read, chattest.Fail(&chat.StatusError{Status: http.StatusBadRequest, Message: "too long"}), chattest.Say("Ready.")},
 	} {
 		r := newRig(t, claimstest.File(t))
 		r.Agent = chattest.Script(slices.Concat(steps, steps)...)

@@ -57,7 +57,7 @@ type state struct {
 
 const work graph.Target[string] = "work"
 
-func build(f *firm.Firm, w Worker, onResult func(Result)) (series, error) {
+func build(f *firm.Firm, w Worker, onResult func(Result)) series {
 	var oneAtATime sync.Mutex
 	b := graph.New[state](firm.Dispatches)
 	b.AddNode("list", func(ctx context.Context, s *state) error {
@@ -83,8 +83,7 @@ func build(f *firm.Firm, w Worker, onResult func(Result)) (series, error) {
 	b.AddEdge(graph.Start, "list")
 	b.AddEdge(string(work), "merge")
 	b.AddEdge("merge", graph.End)
-	g, err := b.Compile(graph.WithCheckpointer(f.Store), graph.WaitIfBusy())
-	return series{Graph: g, View: view}, err
+	return firm.NewSeries(f, b, view)
 }
 
 // Run works the claims that need it, or finishes the last dispatch if that was
@@ -96,10 +95,7 @@ func Run(ctx context.Context, f *firm.Firm, w Worker, o Options) (report Report,
 	if o.Cap < 0 {
 		return Report{}, backend.RefusalError("the cap cannot be negative")
 	}
-	dispatches, err := build(f, w, o.OnResult)
-	if err != nil {
-		return Report{}, err
-	}
+	dispatches := build(f, w, o.OnResult)
 	err = f.InTurn(ctx, func(ctx context.Context) (err error) {
 		if report, err = begin(ctx, dispatches, w, o); err != nil || report.Number == 0 {
 			return err
@@ -107,7 +103,7 @@ func Run(ctx context.Context, f *firm.Firm, w Worker, o Options) (report Report,
 		if o.OnStart != nil {
 			o.OnStart(report)
 		}
-		end, err := dispatches.Numbered(report.Number).Continue(ctx, graph.WithMaxConcurrency(o.Agents))
+		end, err := dispatches.Numbered(report.Number).Continue(ctx, graph.WithMaxConcurrency(o.Agents), graph.WaitIfBusy())
 		if err != nil {
 			return err
 		}
@@ -119,12 +115,12 @@ func Run(ctx context.Context, f *firm.Firm, w Worker, o Options) (report Report,
 
 // begin returns the dispatch to run: an unfinished one, or else a new one.
 func begin(ctx context.Context, dispatches series, w Worker, o Options) (Report, error) {
-	last, err := latest(ctx, dispatches)
+	last, err := dispatches.Latest(ctx)
 	if err != nil {
 		return Report{}, err
 	}
 	if last.Number > 0 && last.Status != firm.Finished {
-		last.Status, last.Resumed = firm.Running, true
+		last.Status, last.Resumed, last.Agents = firm.Running, true, o.Agents
 		return last, nil
 	}
 	claims, err := w.Unfinished(ctx)

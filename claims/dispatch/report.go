@@ -60,37 +60,16 @@ func view(number int, row checkpoint.Thread, at *graph.Snapshot[state]) Report {
 	return Report{Order: s.Order.Get(), Number: number, Status: firm.StatusOf(row), Results: s.Results.Get(), Finished: s.Finished.Get()}
 }
 
-// Latest returns the newest dispatch, which may be running. Its Number is 0 if there is none.
-func Latest(ctx context.Context, f *firm.Firm) (Report, error) {
-	dispatches, err := build(f, nil, nil)
-	if err != nil {
-		return Report{}, err
-	}
-	return latest(ctx, dispatches)
-}
+// stored is the graph, for reading only.
+func stored(f *firm.Firm) series { return build(f, nil, nil) }
 
-func latest(ctx context.Context, dispatches series) (Report, error) {
-	n, err := dispatches.Last(ctx)
-	if n == 0 {
-		return Report{}, err
-	}
-	return dispatches.Get(ctx, n)
-}
+// Latest returns the newest dispatch, which may be running. Its Number is 0 if there is none.
+func Latest(ctx context.Context, f *firm.Firm) (Report, error) { return stored(f).Latest(ctx) }
 
 // Get returns a dispatch by its number.
 func Get(ctx context.Context, f *firm.Firm, number int) (Report, error) {
-	dispatches, err := build(f, nil, nil)
-	if err != nil {
-		return Report{}, err
-	}
-	return dispatches.Get(ctx, number)
+	return stored(f).Get(ctx, number)
 }
 
 // List returns every dispatch, oldest first.
-func List(ctx context.Context, f *firm.Firm) ([]Report, error) {
-	dispatches, err := build(f, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	return dispatches.List(ctx)
-}
+func List(ctx context.Context, f *firm.Firm) ([]Report, error) { return stored(f).List(ctx) }

@@ -12,6 +12,7 @@ import (
 	"github.com/superstep-go/superstep/claims/claimgraph"
 	"github.com/superstep-go/superstep/claims/dataset"
 	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes/tracing/langfuse"
 )
 
 // A Firm is UnderCover on one database. It is safe for concurrent use, and any
@@ -24,6 +25,8 @@ type Firm struct {
 	Models Models
 	// Options are added to each claim graph's own, for tracing.
 	Options []graph.Option
+	// Langfuse, if set, is sent each evaluation as an experiment.
+	Langfuse *langfuse.Client
 	// OnWait, if set, is told of what another process holds, which is then waited
 	// for. Without it, a second dispatch, evaluation or round gets [ErrBusy].
 	OnWait func(what string)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/claims/backend"
@@ -37,7 +38,7 @@ func StatusOf(row checkpoint.Thread) Status {
 	switch {
 	case row.Status == graph.Done:
 		return Finished
-	case row.Leased:
+	case row.Leased, row.Status == graph.Paused && time.Since(row.Updated) < checkpoint.DefaultLeaseTTL: // stored, and about to run
 		return Running
 	}
 	return Stopped
@@ -47,8 +48,20 @@ func StatusOf(row checkpoint.Thread) Status {
 // record of its dispatch, evaluation or round, so any process can follow it live.
 type Series[S, R any] struct {
 	*graph.Graph[S]
-	// View makes a record of a thread.
-	View func(number int, row checkpoint.Thread, at *graph.Snapshot[S]) R
+	view View[S, R]
+}
+
+// A View makes a record of a thread.
+type View[S, R any] func(number int, row checkpoint.Thread, at *graph.Snapshot[S]) R
+
+// NewSeries compiles a graph on the firm's store. Like regexp.MustCompile it
+// panics on a mistake, which no input can cause.
+func NewSeries[S, R any](f *Firm, b *graph.Builder[S], view View[S, R]) Series[S, R] {
+	g, err := b.Compile(graph.WithCheckpointer(f.Store))
+	if err != nil {
+		panic(err)
+	}
+	return Series[S, R]{g, view}
 }
 
 // Numbered returns a thread. The colon keeps its id apart from any claim's.
@@ -78,6 +91,15 @@ func (s Series[S, R]) Get(ctx context.Context, n int) (none R, _ error) {
 	return s.read(ctx, n)
 }
 
+// Latest returns the newest record, or the zero one if there is none.
+func (s Series[S, R]) Latest(ctx context.Context) (none R, _ error) {
+	n, err := s.Last(ctx)
+	if n == 0 {
+		return none, err
+	}
+	return s.read(ctx, n)
+}
+
 // List returns every record, oldest first.
 func (s Series[S, R]) List(ctx context.Context) ([]R, error) {
 	last, err := s.Last(ctx)
@@ -99,7 +121,7 @@ func (s Series[S, R]) read(ctx context.Context, n int) (none R, _ error) {
 	if err != nil {
 		return none, err
 	}
-	return s.View(n, row, at), nil
+	return s.view(n, row, at), nil
 }
 
 // DeleteThreads removes every dispatch, evaluation and round, and counts them.

@@ -47,7 +47,7 @@ type state struct {
 	Round graph.Value[Round] `json:"round"`
 }
 
-func (im *Improver) build() (*graph.Graph[state], error) {
+func (im *Improver) build() *graph.Builder[state] {
 	b := graph.New[state](firm.Rounds)
 	b.AddNode("measure", im.measureCurrent)
 	b.AddNode("agent", im.ask, graph.Retry{Attempts: 4}, graph.OnError(giveUp))
@@ -61,7 +61,7 @@ func (im *Improver) build() (*graph.Graph[state], error) {
 	b.AddConditionalEdges("tools", next, "agent", "review", "close")
 	b.AddConditionalEdges("review", next, "agent", "close")
 	b.AddEdge("close", graph.End)
-	return b.Compile(graph.WithCheckpointer(im.firm.Store))
+	return b
 }
 
 func next(_ context.Context, s *state) (string, error) {
@@ -107,6 +107,9 @@ func (im *Improver) ask(ctx context.Context, s *state) error {
 	model := team.Reviewer
 	if team.Offline {
 		model = Baseline()
+	}
+	if lf := im.firm.Langfuse; lf != nil {
+		ctx = lf.Observe(ctx)
 	}
 	return nodes.Agent[state]{
 		Model: model, System: role + r.Method.Text, Tools: im.tools(), AfterModel: []nodes.AfterModel[state]{oneCall},

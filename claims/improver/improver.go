@@ -29,9 +29,11 @@ type Improver struct {
 // New compiles the graph.
 func New(f *firm.Firm) (*Improver, error) {
 	im := &Improver{firm: f}
-	g, err := im.build()
-	im.rounds = firm.Series[state, Round]{Graph: g, View: view}
-	return im, err
+	if f.Data == nil || f.Models == nil {
+		return nil, errors.New("improver: the firm needs its data and its models")
+	}
+	im.rounds = firm.NewSeries(f, im.build(), view)
+	return im, nil
 }
 
 func refuse(format string, args ...any) error {

@@ -42,11 +42,13 @@ type Plan struct {
 	Round int    `json:"round,omitzero"`
 }
 
-// Progress is told of an evaluation as it goes. Either function may be nil.
+// Progress is told of an evaluation as it goes. Any function may be nil.
 type Progress struct {
 	// OnStart is called once the run is stored, and OnResult for each claim, one at a time.
 	OnStart  func(Run)
 	OnResult func(Result)
+	// OnWarning is told of trouble that the run outlives, which is Langfuse's.
+	OnWarning func(error)
 }
 
 type state struct {
@@ -57,14 +59,14 @@ type state struct {
 
 const score graph.Target[string] = "score"
 
-func build(f *firm.Firm, c *copies, onResult func(Result)) (firm.Series[state, Run], error) {
+func build(f *firm.Firm, work scorer, halted func() error, onResult func(Result)) firm.Series[state, Run] {
 	var oneAtATime sync.Mutex
 	b := graph.New[state](firm.Evaluations)
 	b.AddNode("list", func(ctx context.Context, s *state) error {
 		return score.Send(ctx, s.Setup.Get().Claims...)
 	}, graph.GoesTo(string(score)))
 	graph.AddWorker(b, score, func(ctx context.Context, s *state, id string) error {
-		result := c.score(ctx, id)
+		result := work(ctx, id)
 		s.Results.Append(result)
 		if onResult != nil && ctx.Err() == nil {
 			oneAtATime.Lock()
@@ -76,13 +78,12 @@ func build(f *firm.Firm, c *copies, onResult func(Result)) (firm.Series[state, R
 	// A run that was halted keeps its results, since they were paid for, and never finishes.
 	b.AddNode("merge", func(_ context.Context, s *state) error {
 		s.Finished.Set(time.Now())
-		return c.halted()
+		return halted()
 	})
 	b.AddEdge(graph.Start, "list")
 	b.AddEdge(string(score), "merge")
 	b.AddEdge("merge", graph.End)
-	g, err := b.Compile(graph.WithCheckpointer(f.Store), graph.WaitIfBusy())
-	return firm.Series[state, Run]{Graph: g, View: view}, err
+	return firm.NewSeries(f, b, view)
 }
 
 // Evaluate carries out a plan and stores the run. A run that an outage, a wrong
@@ -98,16 +99,13 @@ func Evaluate(ctx context.Context, f *firm.Firm, plan Plan, progress Progress) (
 		return Run{}, err
 	}
 	defer c.close()
-	runs, err := build(f, c, progress.OnResult)
-	if err != nil {
-		return Run{}, err
-	}
 	err = f.InTurn(ctx, func(ctx context.Context) error {
-		last, err := runs.Last(ctx)
+		last, err := stored(f).Last(ctx)
 		if err != nil {
 			return err
 		}
 		run = Run{Number: last + 1, Status: firm.Running, Setup: Setup{Plan: plan, Claims: claims, Offline: c.team.Offline, Started: time.Now()}}
+		runs := build(f, published(ctx, f, run, c.score, progress.OnWarning), c.halted, progress.OnResult)
 		thread := runs.Numbered(run.Number)
 		if _, err := thread.Invoke(ctx, func(s *state) { s.Setup.Set(run.Setup) }, graph.PauseBefore("list")); err != nil {
 			return err

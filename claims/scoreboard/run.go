@@ -102,7 +102,7 @@ func (p Plan) Label() string {
 	for _, variant := range []struct {
 		on   bool
 		name string
-	}{{p.Tiny, "tiny"}, {p.Variant.NoPayoutTool, "no payout tool"}, {p.Variant.Knowledge, "knowledge"}, {p.Variant.ShortWording, "short wording"}} {
+	}{{p.Tiny, "tiny"}, {p.Variant.NoPayoutTool, "no payout tool"}, {p.Variant.Knowledge, "with memory"}, {p.Variant.ShortWording, "short wording"}} {
 		if variant.on {
 			parts = append(parts, variant.name)
 		}
@@ -153,20 +153,13 @@ func view(number int, row checkpoint.Thread, at *graph.Snapshot[state]) Run {
 	return Run{Number: number, Status: firm.StatusOf(row), Setup: s.Setup.Get(), Results: s.Results.Get(), Finished: s.Finished.Get()}
 }
 
+// stored is the graph, for reading only.
+func stored(f *firm.Firm) firm.Series[state, Run] { return build(f, nil, nil, nil) }
+
 // Get returns a run by its number.
 func Get(ctx context.Context, f *firm.Firm, number int) (Run, error) {
-	runs, err := build(f, nil, nil)
-	if err != nil {
-		return Run{}, err
-	}
-	return runs.Get(ctx, number)
+	return stored(f).Get(ctx, number)
 }
 
 // List returns every run, oldest first.
-func List(ctx context.Context, f *firm.Firm) ([]Run, error) {
-	runs, err := build(f, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	return runs.List(ctx)
-}
+func List(ctx context.Context, f *firm.Firm) ([]Run, error) { return stored(f).List(ctx) }

@@ -2,6 +2,7 @@
 package claimstest
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,7 +14,9 @@ import (
 	"github.com/superstep-go/superstep/claims/data"
 	"github.com/superstep-go/superstep/claims/database"
 	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/firm"
 	"github.com/superstep-go/superstep/internal/pgtest"
+	"github.com/superstep-go/superstep/nodes/chat"
 )
 
 // Three claims of the built-in data.
@@ -83,4 +86,25 @@ func Seed(t testing.TB, db *database.Database, d *dataset.Dataset, cases ...data
 	b, err := db.Tables.Seed(t.Context(), seed)
 	require.NoError(t, err)
 	return b
+}
+
+// Firm returns an offline firm on the built-in data, with the given cases or else its queue.
+func Firm(t testing.TB, where string, cases ...dataset.Case) *firm.Firm {
+	d, db := Data(t), Open(t, where)
+	return &firm.Firm{Backend: Seed(t, db, d, cases...), Store: db.Store, Data: d, Models: firm.Offline}
+}
+
+// Hooked returns a model that calls before and then, unless that fails, asks
+// model. Each reply costs the given dollars.
+func Hooked(model chat.Model, cost float64, before func(context.Context, chat.Request) error) chat.Model {
+	return chat.NewModel(model.Name(), func(ctx context.Context, req chat.Request) (chat.Message, error) {
+		if before != nil {
+			if err := before(ctx, req); err != nil {
+				return chat.Message{}, err
+			}
+		}
+		reply, err := model.Generate(ctx, req)
+		reply.Usage.Cost = cost
+		return reply, err
+	})
 }

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/claims/baseline"
+	"github.com/superstep-go/superstep/claims/scoreboard"
+	"github.com/superstep-go/superstep/internal/pgtest"
+	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/chat/chattest"
+)
+
+func (sh shell) write(name, content string) {
+	require.NoError(sh.t, os.WriteFile(filepath.Join(sh.dir, name), []byte(content), 0o600))
+}
+
+func (sh shell) scores(args ...string) scoreboard.Scores {
+	stdout, stderr, err := sh.try(append(args, "--json")...)
+	require.NoError(sh.t, err, stderr)
+	var report struct {
+		Runs []struct {
+			Scores scoreboard.Scores `json:"scores"`
+		} `json:"runs"`
+	}
+	require.NoError(sh.t, json.Unmarshal([]byte(stdout), &report))
+	return report.Runs[0].Scores
+}
+
+func TestAKilledDispatchIsFinishedByTheSameCommand(t *testing.T) {
+	onBoth(t, func(t *testing.T, sh shell, _ string) {
+		dispatch := []string{"dispatch", "--agents", "5", "--think", "200ms", "--cap", "20", "--flaky", small}
+		kill(t, sh.startUntil("[ 7/20]", dispatch...))
+		assert.Contains(t, sh.run(dispatch...), "Dispatch 1 was cut short")
+
+		statuses := map[string]int{}
+		for id, r := range sh.list() {
+			statuses[strings.Replace(r.Status, "waiting_for_sign_off", "decided", 1)]++
+			if r.Status == "decided" && r.Decision == "approve" {
+				assert.Equal(t, []float64{r.Payout}, r.Payments, id)
+			} else {
+				assert.Empty(t, r.Payments, id)
+			}
+		}
+		assert.Equal(t, map[string]int{"decided": 20, "waiting": 6}, statuses)
+	})
+}
+
+func TestAllThreeProgramsRunOnAnOpenAIService(t *testing.T) {
+	t.Parallel()
+	url := chattest.NewServer(t, service(func(context.Context, chat.Request) error { return nil })).URL
+	sh := newShell(t, "OPENAI_BASE_URL="+url)
+	const call = 0.0006 // 1,000 tokens each way, on the first model
+
+	assert.Contains(t, sh.run("dispatch", "--cap", "1"), "With openai/gpt-6-luna")
+	sh.fails("--think is for the offline baseline", "dispatch", "--think", "1s")
+	scores := sh.scores("eval", "--tiny")
+	assert.Equal(t, 5, scores.Graded)
+	assert.InDelta(t, 3.5*call, scores.CostPerClaim, 0.5*call)
+	sh.fails("--max-spend is reached", "eval", "--tiny", "--max-spend", "0.001")
+	sh.fails("run 2 has no scores", "compare", "1", "2")
+	assert.Contains(t, sh.run("judge"), "A for a clearer reason")
+
+	assert.Contains(t, sh.run("improve"), "+ Refer every claim above")
+	assert.Contains(t, sh.run("improve", "reject", "--as", "HND-01", "--reason", "Too blunt."), "The recipe waits")
+	assert.Contains(t, sh.run("improve", "stop", "--as", "HND-01"), "Stopped by HND-01")
+	assert.Contains(t, sh.run("improve"), "+ "+baseline.CheckHistory)
+	assert.Contains(t, sh.run("improve", "approve", "--as", "HND-01"), "accuracy              0.64     0.80  better")
+	assert.Regexp(t, `1 +stopped +version 1 +\$0\.2\d+ +rejected: Too blunt`, sh.run("improve", "history"))
+}
+
+func TestRunsGoToLangfuseAndOutliveItsFailure(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	var broken bool
+	got := map[string]int{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		body, _ := io.ReadAll(r.Body)
+		got[r.URL.Path]++
+		got["grades"] += bytes.Count(body, []byte(`"name":"grade"`))
+		if broken {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else if !strings.Contains(r.URL.Path, "otel") {
+			_, _ = io.WriteString(w, `{"id": "1"}`)
+		}
+	}))
+	defer server.Close()
+	sh := newShell(t, "LANGFUSE_PUBLIC_KEY=pk", "LANGFUSE_SECRET_KEY=sk", "LANGFUSE_BASE_URL="+server.URL)
+	assert.NotContains(t, sh.run("eval", "--tiny"), "Warning")
+	mu.Lock()
+	assert.Equal(t, 5, got["/api/public/dataset-items"], got)
+	assert.Equal(t, 5, got["grades"], got)
+	assert.Positive(t, got["/api/public/otel/v1/traces"], got)
+	broken = true
+	mu.Unlock()
+	assert.Regexp(t, `(?s)Warning: .*Accuracy`, sh.run("eval", "--tiny"))
+}
+
+func TestAKeptVersionWorksTheLiveQueueUntilAReset(t *testing.T) {
+	t.Parallel()
+	const thirdFiling = "CLM-5007"
+	sh := newShell(t)
+	sh.fails("no proposal is waiting", "improve", "approve", "--as", "HND-01")
+	sh.run("improve")
+	sh.run("improve", "stop", "--as", "HND-01")
+	sh.run("improve")
+	assert.Contains(t, sh.run("improve", "approve", "--as", "HND-01"), "Version 2 is kept")
+	assert.Contains(t, sh.run("work", thirdFiling), "referred")
+	assert.Contains(t, sh.run("criteria"), "0.80 for version 2")
+
+	sh.run("reset", "--yes")
+	assert.Contains(t, sh.run("runs"), "no run yet")
+	assert.Contains(t, sh.run("work", thirdFiling), "and paid")
+}
+
+func TestRunsAreComparedUnderAnyCostsOnTheDataThatWasSeeded(t *testing.T) {
+	t.Parallel()
+	sh, dir := newShell(t), dataWith(t, "CLM-5001", "CLM-9001") // which has no answer
+	assert.Equal(t, 24, sh.scores("eval", "--data", dir).Claims)
+	sh.write("lines.txt", "\ufeff"+baseline.CheckHistory+"\r\n"+baseline.SubtractOthers+"\r\n")
+	assert.Contains(t, sh.run("eval", "--add-lines", "lines.txt"), "trial version, offline baseline, 24 claims")
+	assert.Regexp(t, `CLM-5007 +refer +approve \$209.00 \(wrong\) +refer\n`, sh.run("compare"))
+	assert.Equal(t, 966.5+3*10, sh.scores("compare", "1", "--needless-referral", "10").CostOfMistakes.Value)
+	sh.fails(`the set "harder" is missing`, "eval", "--set", "harder")
+
+	require.NoError(t, os.RemoveAll(dir))
+	sh.fails("give it with --data", "eval")
+	sh.run("work", large)
+}
+
+func TestAClaimPausedOnPostgresIsResumedOnSQLiteAndReplays(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	export := func(sh shell) {
+		file, stderr, err := sh.try("export", large)
+		require.NoError(t, err, stderr)
+		sh.write("claim.json", "\ufeff"+strings.ReplaceAll(file, "\n", "\r\n"))
+	}
+	postgres := sh.with("DATABASE_URL=" + pgtest.URL(t))
+	postgres.fails("has not been worked", "export", large)
+	postgres.run("work", large)
+	export(postgres)
+
+	assert.Contains(t, sh.run("import", "claim.json"), "held for sign-off")
+	sh.run("sign-off", large, "--as", "HND-01")
+	assert.Equal(t, row{large, "decided", "approve", 1250, []float64{1250}}, sh.list()[large])
+	assert.Contains(t, sh.run("history", large), "The thread is done.")
+	export(sh)
+	assert.Contains(t, sh.run("replay", "claim.json"), "and paid")
+}
