@@ -22,6 +22,7 @@ import (
 	"github.com/superstep-go/superstep/nodes/chat"
 	sqlitememory "github.com/superstep-go/superstep/nodes/memory/sqlite"
 	"github.com/superstep-go/superstep/serve/api"
+	"github.com/superstep-go/superstep/serve/inspector"
 	"github.com/superstep-go/superstep/serve/worker"
 	"github.com/superstep-go/superstep/serve/worker/sqliteworker"
 )
@@ -63,6 +64,7 @@ func run(ctx context.Context, out io.Writer, listener net.Listener, path string)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", handler)
+	mux.Handle("/inspector/", http.StripPrefix("/inspector", inspector.New(store, inspector.WithGraph(agent))))
 
 	if err := w.Start(ctx); err != nil {
 		return err
@@ -70,7 +72,7 @@ func run(ctx context.Context, out io.Writer, listener net.Listener, path string)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	fmt.Fprintf(out, "API        http://%s (assistant \"agent\")\n", listener.Addr())
+	fmt.Fprintf(out, "API        http://%s (assistant \"agent\")\nInspector  http://%[1]s/inspector/\n", listener.Addr())
 
 	select {
 	case err := <-failed:

@@ -40,6 +40,10 @@ func TestRollbackLeavesNoTraceInTheState(t *testing.T) {
 
 		s.hold(used, "a", `"stream_mode":"messages-tuple"`)
 		assert.Equal(t, []any{"first", "You said first", "second", "You said second"}, said(t, s.must("POST "+used+"/runs/wait", say("second", rollback))))
+		_, run := s.hold(used, "c")
+		s.must("POST "+run+"/cancel?wait=1&action=rollback", "")
+		assert.Len(t, field(t, s.must("GET "+used+"/history", ""), 0, "values", "messages"), 4)
+
 		s.hold(fresh, "b")
 		assert.Equal(t, []any{"second", "You said second"}, said(t, s.must("POST "+fresh+"/runs/wait", say("second", rollback))))
 	})

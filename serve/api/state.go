@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -187,15 +188,12 @@ func (s *server) getHistory(c *call, t thread) (any, error) {
 	if err := errors.Join(pageErr, beforeErr, onlyErr, err); err != nil || head == nil {
 		return history, err
 	}
-	for at, err := range t.assistant.graph.History(c.Context(), t.ID) {
+	for at, err := range t.history(c, head) {
 		if err != nil {
 			return nil, err
 		}
 		if before != 0 && at.ID >= before || only != 0 && at.ID != only {
 			continue
-		}
-		if at.ID == head.ID { // only the head knows its interrupts
-			at = head
 		}
 		state, err := s.showState(c, t, at)
 		if history = append(history, state); err != nil || len(history) == p.Limit {
@@ -203,6 +201,21 @@ func (s *server) getHistory(c *call, t thread) (any, error) {
 		}
 	}
 	return history, nil
+}
+
+// history yields the head, which clients take the first checkpoint for, and then the
+// others, newest first. Some are newer than the head if that has been moved back.
+func (t thread) history(c *call, head *untyped.Snapshot) iter.Seq2[*untyped.Snapshot, error] {
+	return func(yield func(*untyped.Snapshot, error) bool) {
+		if !yield(head, nil) {
+			return
+		}
+		for at, err := range t.assistant.graph.History(c.Context(), t.ID) {
+			if (err != nil || at.ID != head.ID) && !yield(at, err) {
+				return
+			}
+		}
+	}
 }
 
 func (s *server) updateState(c *call, t thread) (any, error) {

@@ -26,10 +26,21 @@ func (w *Worker) Cancel(ctx context.Context, id string, how Strategy) error {
 	if how != Interrupt && how != Rollback {
 		return fmt.Errorf("%w: a run is cancelled by interrupt or rollback, not %q", ErrInvalid, how)
 	}
-	if _, err := w.Run(ctx, id); err != nil {
+	run, err := w.Run(ctx, id)
+	if err != nil || run.Status.Ended() {
 		return err
 	}
-	if err := w.db.Run(ctx, cancelRuns(how, `id = $2`, id)); err != nil {
+	err = w.db.Transact(ctx, func(tx sqldb.Tx) error {
+		if err := tx.Run(ctx, cancelRuns(how, `id = $2`, id)); err != nil {
+			return err
+		}
+		first, err := w.selectRuns(ctx, tx, `thread = $1 AND `+isOpen+` ORDER BY turn LIMIT 1`, run.Thread)
+		if err != nil || len(first) == 0 || first[0].Status != Pending {
+			return err
+		}
+		return tx.Insert(ctx, jobFor(first[0].Graph, first[0].ID))
+	})
+	if err != nil {
 		return err
 	}
 	return w.obeyCancellations(ctx)

@@ -75,13 +75,16 @@ func (w *Worker) execute(x *execution, c claim) {
 	result, err := w.attempt(x, c)
 	switch how, cancelled := errors.AsType[cancellation](context.Cause(x.ctx)); {
 	case cancelled && (err != nil || result.Status == graph.Running || Strategy(how) == Rollback):
-		if err = w.settle(ctx, run, Strategy(how)); !passing(err) {
+		// A first attempt that was merely interrupted has left its thread in order.
+		if Strategy(how) == Interrupt && run.Attempt == 1 && err != nil && !w.passing(ctx, run, err) {
+			run.Status = Cancelled
+		} else if err = w.settle(ctx, run, Strategy(how)); !w.passing(ctx, run, err) {
 			run.Status = Cancelled
 			w.report("cancelling a run", err)
 		}
 	case err == nil && result.Status != graph.Running:
 		run.Status, run.Checkpoint = Succeeded, result.ID
-	case err != nil && x.ctx.Err() == nil && !passing(err):
+	case err != nil && x.ctx.Err() == nil && !w.passing(ctx, run, err):
 		run.Status, run.Error = Failed, describe(err)
 		w.config.Logger.Error("worker: a run failed", "run", run.ID, "err", err)
 	}
@@ -124,11 +127,16 @@ func (w *Worker) attempt(x *execution, c claim) (*untyped.Snapshot, error) {
 }
 
 // passing reports whether an error is the store's, and says nothing about the run.
-func passing(err error) bool {
-	if at, ok := errors.AsType[*graph.Error](err); ok && at.Node != "" {
-		return false // a node's own trouble with some store
+func (w *Worker) passing(ctx context.Context, run Run, err error) bool {
+	if !errors.Is(err, checkpoint.ErrUnavailable) && !errors.Is(err, checkpoint.ErrLeaseLost) {
+		return false
 	}
-	return errors.Is(err, checkpoint.ErrUnavailable) || errors.Is(err, checkpoint.ErrLeaseLost)
+	if at, ok := errors.AsType[*graph.Error](err); !ok || at.Node == "" {
+		return true
+	}
+	// If the failure was stored, it was the node's own trouble with some other store.
+	row, err := checkpoint.Stat(ctx, w.store, run.Thread)
+	return err != nil || row.Status != checkpoint.Failed
 }
 
 // describe returns an error's text without a panic's stack, which is for the log.
@@ -203,7 +211,7 @@ func (w *Worker) end(ctx context.Context, all []*ending) ([]bool, error) {
 		UPDATE superstep.runs SET status = verdict, checkpoint = head, error = failure, request = NULL, updated = {now}
 		FROM outcome
 		WHERE id = run AND attempt = try AND status || '' = 'running' AND (stop <> 'rollback' OR verdict = 'cancelled')
-		RETURNING id, graph, (SELECT r.id FROM superstep.runs r
+		RETURNING id, graph, (SELECT CASE WHEN r.graph = superstep.runs.graph THEN r.id END FROM superstep.runs r
 			WHERE r.thread = superstep.runs.thread AND r.turn > superstep.runs.turn AND r.` + isOpen + ` ORDER BY r.turn LIMIT 1)`
 	if err := w.db.Run(ctx, append(statements, query(scan, sql, p...))...); err != nil {
 		return nil, err

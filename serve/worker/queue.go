@@ -85,21 +85,33 @@ func (w *Worker) work(ctx context.Context, j *river.Job[job]) error {
 	}
 	w.vacate(x)
 
-	var delays []int64
-	if err == nil {
-		err = w.db.Run(ctx, query(collect(&delays),
-			`SELECT not_before - {now} FROM superstep.runs WHERE id = $1 AND status = 'pending'`, j.Args.Run))
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		w.report("taking a run", err)
-	case len(delays) == 0:
-		return nil
-	case delays[0] > 0:
-		return river.JobSnooze(time.Duration(delays[0]) * time.Microsecond)
+		return river.JobSnooze(patience)
 	}
-	return river.JobSnooze(patience)
+	return w.postpone(ctx, j.Args.Run)
 }
+
+// postpone snoozes the job of a pending run until its delay is over, or else the
+// longer the more runs are ahead of it. Any other job is done.
+func (w *Worker) postpone(ctx context.Context, id string) (snooze error) {
+	err := w.db.Run(ctx, query(func(row sqldb.Row) error {
+		var delay, ahead int64
+		err := row.Scan(&delay, &ahead)
+		if snooze = river.JobSnooze(patience * time.Duration(min(ahead, 60))); delay > 0 {
+			snooze = river.JobSnooze(time.Duration(delay) * time.Microsecond)
+		}
+		return err
+	}, `SELECT not_before - {now}, turn - `+firstOpenTurn+` FROM superstep.runs WHERE id = $1 AND status || '' = 'pending'`, id))
+	if err != nil {
+		w.report("taking a run", err)
+		return river.JobSnooze(patience)
+	}
+	return snooze
+}
+
+// firstOpenTurn is, for a row of runs, the turn that its thread has come to.
+const firstOpenTurn = `(SELECT turn FROM superstep.runs r WHERE r.thread = superstep.runs.thread AND r.` + isOpen + ` ORDER BY turn LIMIT 1)`
 
 // A claim is a run that has become this worker's.
 type claim struct {
@@ -129,9 +141,8 @@ func (w *Worker) claim(ctx context.Context, ids []string) ([]*claim, error) {
 	p := params{w.id}
 	sql := `
 		UPDATE superstep.runs SET status = 'running', worker = $1, attempt = attempt + 1, updated = {now}
-		WHERE id IN ` + list(&p, ids...) + ` AND status || '' = 'pending' AND not_before <= {now} AND turn = (
-			SELECT turn FROM superstep.runs r WHERE r.thread = superstep.runs.thread AND r.` + isOpen + ` ORDER BY turn LIMIT 1)
-		RETURNING ` + runColumns + `, stop, request` // || keeps the planner from reading every open run
+		WHERE id IN ` + list(&p, ids...) + ` AND status || '' = 'pending' AND not_before <= {now} AND turn = ` + firstOpenTurn + `
+		RETURNING ` + runColumns + `, stop, request`
 	return claims, w.db.Run(ctx, query(scan, sql, p...))
 }
 

@@ -9,7 +9,9 @@ import (
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
-// isOpen is the condition that a run has not ended, as its index spells it.
+// isOpen is the condition that a run has not ended, as its index spells it. Where
+// a statement has a run's id it says status || '' instead, which no index serves:
+// those of open runs look small to the planner until a backlog has built up.
 const isOpen = `status IN ('pending', 'running')`
 
 func statement(sql string, args ...any) sqldb.Statement { return sqldb.Statement{SQL: sql, Args: args} }

@@ -1,0 +1,65 @@
+package worker_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/serve/worker"
+	"github.com/superstep-go/superstep/serve/worker/sqliteworker"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+// An order and the run that ships it are stored together or not at all.
+func ExampleWorker_EnqueueTx() {
+	ctx := context.Background()
+	dir := must(os.MkdirTemp("", "worker"))
+	defer os.RemoveAll(dir)
+	store := must(sqlite.Open(ctx, filepath.Join(dir, "shop.db")))
+	defer store.Close()
+	must(store.DB().Exec(`CREATE TABLE orders (item TEXT)`))
+
+	type Order struct {
+		Item graph.Value[string] `json:"item"`
+	}
+	b := graph.New[Order]("order")
+	b.AddNode("ship", func(_ context.Context, o *Order) error {
+		fmt.Println("shipping a", o.Item.Get())
+		return nil
+	})
+	b.AddEdge(graph.Start, "ship")
+	g := must(b.Compile(graph.WithCheckpointer(store)))
+
+	w := must(sqliteworker.New(ctx, store, worker.Config{Graphs: []worker.Graph{worker.GraphOf(g)}}))
+	defer w.Close()
+	if err := w.Start(ctx); err != nil {
+		log.Fatal(err)
+	}
+
+	tx := must(store.DB().Begin())
+	must(tx.Exec(`INSERT INTO orders VALUES ('teapot')`))
+	run := must(w.EnqueueTx(ctx, tx, worker.Request{
+		Graph:  "order",
+		Thread: "order-1042",
+		Input:  jsontext.Value(`{"item": "teapot"}`),
+	}))
+	if err := tx.Commit(); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(must(w.Wait(ctx, run)).Status)
+	// Output:
+	// shipping a teapot
+	// succeeded
+}
