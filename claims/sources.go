@@ -96,8 +96,11 @@ func (s *sources) loadSeeded(ctx context.Context, o office) error {
 	seeded := *s
 	if o.Source() != builtIn {
 		seeded.Data = o.Source()
+		if _, err := os.Stat(seeded.Data); err != nil {
+			return fmt.Errorf("this needs the data folder, and the database was seeded with %s, which is no folder here; give it with --data", seeded.Data)
+		}
 		if err := seeded.loadData(); err != nil {
-			return fmt.Errorf("the database's data cannot be read, so give it with --data: %w", err)
+			return err
 		}
 	}
 	if _, err := o.Tables.Seed(ctx, seeded.seed); err != nil {

@@ -26,7 +26,11 @@ func (b *Backend) change(ctx context.Context, id string, rule func(*Record) erro
 		if reflect.DeepEqual(after, before.Record) {
 			return after, nil
 		}
-		err = b.tables.transact(ctx, func(tx conn) error { return save(ctx, tx, before, after) })
+		if after.Payment == before.Payment && reflect.DeepEqual(after.Decisions, before.Decisions) {
+			err = save(ctx, b.tables.conn, before, after) // one statement needs no transaction
+		} else {
+			err = b.tables.transact(ctx, func(tx conn) error { return save(ctx, tx, before, after) })
+		}
 		if !errors.Is(err, errStale) {
 			return after, err
 		}
