@@ -135,9 +135,14 @@ func (b *submission) readCommand() (err error) {
 	} else if len(r.Goto) == 0 {
 		r.Goto = nil
 	}
+	if given(command.Resume) || given(command.Update) || r.Goto != nil {
+		// Chat interfaces send an empty input with each command.
+		if given(b.Input) && json.Unmarshal(b.Input, new(struct{}), json.RejectUnknownMembers(true)) != nil {
+			return invalid("command: cannot come with input")
+		}
+		b.Input = nil
+	}
 	switch {
-	case given(b.Input) && (given(command.Resume) || given(command.Update) || r.Goto != nil):
-		return invalid("command: cannot come with input")
 	case given(command.Update) && !a.Update:
 		return forbidden("command.update: this assistant does not allow updating state")
 	case r.Goto != nil && !a.Goto:

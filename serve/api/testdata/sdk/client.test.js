@@ -114,6 +114,7 @@ test("a tool call waits for approval, and goes on when resumed", async () => {
   assert.deepEqual([head.next, head.tasks[0].interrupts], [["tools"], [asked]]);
 
   const done = await other.runs.wait(thread, "agent", {
+    input: {}, // as the React hook sends it
     command: { resume: { decisions: [{ type: "approve" }] } },
     checkpoint: head.checkpoint,
   });
