@@ -31,6 +31,7 @@ type commands struct {
 	Diff    diffCmd    `cmd:"" group:"Read" help:"Compare the state at two checkpoints, or of two threads."`
 	Graph   graphCmd   `cmd:"" group:"Read" help:"Print a thread's graph as a Mermaid diagram."`
 	Watch   watchCmd   `cmd:"" group:"Read" help:"Follow a thread as it runs."`
+	UI      uiCmd      `cmd:"" group:"Read" name:"ui" help:"Browse the threads in a web page."`
 	Export  exportCmd  `cmd:"" group:"Read" help:"Print a whole thread as one file."`
 
 	Import importCmd `cmd:"" group:"Change" help:"Store an exported thread."`

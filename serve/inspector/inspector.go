@@ -1,0 +1,81 @@
+// Package inspector shows a store's threads in a browser: the path that each
+// took through its graph, its state at every step, its tasks, its conversation
+// and its forks, as they happen.
+//
+// It needs none of the code that ran them. Given a compiled graph, it can also
+// answer that graph's interrupts, edit its state and re-run it from a step.
+//
+//	ui := inspector.New(store, inspector.WithGraph(g))
+//	mux.Handle("/inspector/", http.StripPrefix("/inspector", ui))
+//
+// It has no login of its own, so it answers only its own machine unless it is
+// given [WithHosts].
+package inspector
+
+import (
+	"embed"
+	"net/http"
+	"strings"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+)
+
+//go:embed assets templates
+var files embed.FS
+
+type inspector struct {
+	store  checkpoint.Store
+	graphs map[string]driver
+	hosts  []string
+}
+
+// An Option configures [New].
+type Option func(*inspector)
+
+// WithGraph lets the inspector's users answer, edit and re-run the threads of g,
+// which then run in this process. Give it once for each graph.
+func WithGraph[S any](g *graph.Graph[S]) Option {
+	return func(in *inspector) { in.graphs[g.Name()] = graphDriver[S]{g} }
+}
+
+// WithHosts admits requests from any machine that are addressed to one of these
+// host names, on any port. Whoever can send one sees every thread, so put the
+// handler behind your own authentication.
+func WithHosts(names ...string) Option {
+	return func(in *inspector) {
+		for _, name := range names {
+			in.hosts = append(in.hosts, hostname(name))
+		}
+	}
+}
+
+// New returns the inspector for a store. It writes to the store only through
+// the graphs that it is given.
+//
+// Mount it at a path that ends in a slash, with that prefix stripped. The page
+// of a thread is that path with the query "thread=ID".
+func New(store checkpoint.Store, options ...Option) http.Handler {
+	in := &inspector{store: store, graphs: map[string]driver{}}
+	for _, option := range options {
+		option(in)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", pageHandler(func(w http.ResponseWriter, r *http.Request) error {
+		if r.URL.Query().Get("thread") == "" {
+			return in.serveThreads(w, r)
+		}
+		return in.serveThread(w, r)
+	}))
+	mux.Handle("GET /state.json", pageHandler(in.serveState))
+	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
+	mux.HandleFunc("POST /act", in.serveAction)
+
+	return in.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.URL.Path, "/") { // the prefix was stripped with its slash
+			r = r.Clone(r.Context())
+			r.URL.Path, r.URL.RawPath = "/"+r.URL.Path, ""
+		}
+		mux.ServeHTTP(w, r)
+	}))
+}

@@ -1,0 +1,163 @@
+package inspector
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/superstep-go/superstep/checkpoint"
+)
+
+// The states that a task may be in beside the statuses of a thread.
+const (
+	planned checkpoint.Status = "planned"
+	dropped checkpoint.Status = "dropped" // an input or an update left it out
+)
+
+// A task is one planned run of a node, and what became of it.
+type task struct {
+	checkpoint.Task
+	*checkpoint.TaskLog
+	Status checkpoint.Status
+}
+
+// tasksBefore returns the tasks of the step that made c.
+func tasksBefore(c *checkpoint.Checkpoint) (tasks []task) {
+	if c.Parent == nil {
+		return nil
+	}
+	for i := range c.Ran {
+		t := task{c.Parent.Tasks[i], &c.Ran[i], checkpoint.Done}
+		if c.Discard || t.Finished() == nil {
+			t.Status = dropped
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks
+}
+
+// tasksAfter returns the tasks that are planned at c. live means that they are being run.
+func tasksAfter(c *checkpoint.Checkpoint, live bool) (tasks []task) {
+	for i := range c.Tasks {
+		t := task{c.Tasks[i], c.TaskLog(i), planned}
+		var last checkpoint.Result
+		if len(t.Runs) > 0 {
+			last = *t.Runs[len(t.Runs)-1].Result
+		}
+		asks := slices.ContainsFunc(last.Questions, func(q checkpoint.Question) bool { return !q.Sleep })
+		switch {
+		case t.Waiting() && len(last.Questions) > 0 && !asks:
+			t.Status = checkpoint.Sleeping
+		case t.Waiting(), last.Status == checkpoint.Done, last.Status == checkpoint.Failed:
+			t.Status = last.Status
+		case live:
+			t.Status = checkpoint.Running
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks
+}
+
+// notable picks n of a step's tasks, in order. Those that went wrong or wait are picked first.
+func notable(n int, tasks []task) capped[task] {
+	plain := func(t task) bool { return len(t.Errors()) == 0 && len(t.Asked) == 0 }
+	room := n
+	for _, t := range tasks {
+		if !plain(t) {
+			room--
+		}
+	}
+	var picked []task
+	for _, t := range tasks {
+		if plain(t) {
+			if room--; room < 0 {
+				continue
+			}
+		}
+		if picked = append(picked, t); len(picked) == n {
+			break
+		}
+	}
+	return capped[task]{picked, len(tasks) - len(picked)}
+}
+
+// Elapsed is the time that the task's runs took.
+func (t task) Elapsed() (d time.Duration) {
+	for _, run := range t.Runs {
+		d += time.Duration(run.Micros) * time.Microsecond
+	}
+	return d
+}
+
+// Errors has the message of each attempt that failed.
+func (t task) Errors() (messages []string) {
+	for _, run := range t.Runs {
+		messages = append(messages, run.Errors...)
+	}
+	return messages
+}
+
+// Effects lists the task's stored side effects, by name.
+func (t task) Effects() (effects []*checkpoint.Once) {
+	for _, name := range slices.Sorted(maps.Keys(t.Once)) {
+		effects = append(effects, t.Once[name])
+	}
+	return effects
+}
+
+// A subgraph is one run of a graph inside a task.
+type subgraph struct {
+	checkpoint.Call
+	// ID is that of its first checkpoint, and Node the one that ran it.
+	ID   int64
+	Node string
+	head *checkpoint.Checkpoint
+}
+
+func (t task) subgraphs() (subs []subgraph) {
+	for _, name := range slices.Sorted(maps.Keys(t.Calls)) {
+		start := t.Calls[name].Start()
+		subs = append(subs, subgraph{*start.Call, start.ID, t.Node, t.Calls[name]})
+	}
+	return subs
+}
+
+// tasks returns those of all its steps, oldest first.
+func (s subgraph) tasks() []task {
+	steps := [][]task{tasksAfter(s.head, false)}
+	for c := range ancestry(s.head) {
+		steps = append(steps, tasksBefore(c))
+	}
+	slices.Reverse(steps)
+	return slices.Concat(steps...)
+}
+
+// topologyIn returns its topology, or nil if its caller's does not declare it.
+func (s subgraph) topologyIn(caller *checkpoint.Topology) *checkpoint.Topology {
+	if caller == nil {
+		return nil
+	}
+	for _, node := range caller.Nodes {
+		for _, t := range node.Subgraphs {
+			if node.Name == s.Node && t.Name == s.Graph {
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+// trailTo returns the subgraphs that lead from tasks down to the one with this ID.
+func trailTo(id int64, tasks []task) []subgraph {
+	for _, t := range tasks {
+		for _, sub := range t.subgraphs() {
+			if sub.ID == id {
+				return []subgraph{sub}
+			}
+			if below := trailTo(id, sub.tasks()); below != nil {
+				return append([]subgraph{sub}, below...)
+			}
+		}
+	}
+	return nil
+}
