@@ -86,6 +86,12 @@ func (b *Backend) Pay(ctx context.Context, id string, amount money.Cents) (Recor
 	return b.change(ctx, id, func(r *Record) error { return r.pay(amount, now()) })
 }
 
+// Hold makes an unpaid approval wait for a sign-off, though it is within the
+// limit. It leaves alone one that is paid or held already.
+func (b *Backend) Hold(ctx context.Context, id string, decision int, why string) (Record, error) {
+	return b.change(ctx, id, func(r *Record) error { return r.hold(decision, why) })
+}
+
 // SignOff releases a held approval and pays it, in one transaction. The
 // decision's number says which one the handler saw, so that an answer never
 // lands on a later one.

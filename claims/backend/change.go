@@ -63,7 +63,7 @@ func save(ctx context.Context, tx conn, before stored, after Record) error {
 	return err
 }
 
-// saveDecision adds a decision, or the review of one that is already there.
+// saveDecision adds a decision, or the hold or the review of one that is already there.
 func saveDecision(ctx context.Context, tx conn, id string, d *Decision) (err error) {
 	if r := d.Review; r != nil {
 		_, err = tx.exec(ctx, `
@@ -74,9 +74,10 @@ func saveDecision(ctx context.Context, tx conn, id string, d *Decision) (err err
 	}
 	_, err = tx.exec(ctx, `
 		INSERT INTO superstep_claims.decisions (claim_id, number, outcome, payout, section, reason, author,
-			calculation, decided_at, manual_version, approval_limit)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			calculation, decided_at, manual_version, approval_limit, hold)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (claim_id, number) DO UPDATE SET hold = excluded.hold`,
 		id, d.Number, string(d.Outcome), int64(d.Payout), d.Section, d.Reason, d.Author,
-		asJSON{d.Calculation}, asTime{&d.DecidedAt}, d.ManualVersion, int64(d.ApprovalLimit))
+		asJSON{d.Calculation}, asTime{&d.DecidedAt}, d.ManualVersion, int64(d.ApprovalLimit), d.Hold)
 	return err
 }

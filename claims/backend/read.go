@@ -14,7 +14,16 @@ func (b *Backend) Record(ctx context.Context, id string) (Record, error) {
 
 // List returns every claim's record, oldest submission first.
 func (b *Backend) List(ctx context.Context) ([]Record, error) {
-	all, err := b.records(ctx, "")
+	return b.list(ctx, "")
+}
+
+// ListOf returns the records of one customer's claims, oldest submission first.
+func (b *Backend) ListOf(ctx context.Context, customerID string) ([]Record, error) {
+	return b.list(ctx, "WHERE c.customer_id = $1", customerID)
+}
+
+func (b *Backend) list(ctx context.Context, where string, args ...any) ([]Record, error) {
+	all, err := b.records(ctx, where, args...)
 	records := make([]Record, len(all))
 	for i, s := range all {
 		records[i] = s.Record
@@ -117,14 +126,14 @@ func (b *Backend) records(ctx context.Context, where string, args ...any) ([]sto
 		return []any{
 			asJSON{&x.Claim}, &x.revision, &x.Status, &x.Attempts, &x.Failure, asJSON{&x.Calculation},
 			&x.d.Number, &x.d.Outcome, &x.d.Payout, &x.d.Section, &x.d.Reason, &x.d.Author,
-			asJSON{&x.d.Calculation}, asTime{&x.d.DecidedAt}, &x.d.ManualVersion, &x.d.ApprovalLimit,
+			asJSON{&x.d.Calculation}, asTime{&x.d.DecidedAt}, &x.d.ManualVersion, &x.d.ApprovalLimit, &x.d.Hold,
 			&x.r.By, asTime{&x.r.At}, &x.r.Note, &x.p.Amount, asTime{&x.p.PaidAt},
 		}
 	}, `
 		SELECT c.claim, c.revision, c.status, c.attempts, c.failure, c.calculation,
 			coalesce(d.number, 0), coalesce(d.outcome, ''), coalesce(d.payout, 0),
 			coalesce(d.section, ''), coalesce(d.reason, ''), coalesce(d.author, ''),
-			d.calculation, d.decided_at, coalesce(d.manual_version, ''), coalesce(d.approval_limit, 0),
+			d.calculation, d.decided_at, coalesce(d.manual_version, ''), coalesce(d.approval_limit, 0), coalesce(d.hold, ''),
 			coalesce(d.reviewed_by, ''), d.reviewed_at, coalesce(d.note, ''), coalesce(p.amount, 0), p.paid_at
 		FROM superstep_claims.claims c
 		LEFT JOIN superstep_claims.decisions d ON d.claim_id = c.claim_id

@@ -68,11 +68,14 @@ type Decision struct {
 	DecidedAt     time.Time      `json:"decided_at"`
 	ManualVersion string         `json:"manual_version"`
 	ApprovalLimit money.Cents    `json:"approval_limit"`
-	Review        *Review        `json:"review,omitzero"`
+	// Hold is why a payout within the limit was not let through, if it was not.
+	Hold   string  `json:"hold,omitzero"`
+	Review *Review `json:"review,omitzero"`
 }
 
-// NeedsSignOff reports whether the payout is above the limit. One equal to it is not.
-func (d Decision) NeedsSignOff() bool { return d.Payout > d.ApprovalLimit }
+// NeedsSignOff reports whether the payout is above the limit, or was held. One
+// equal to the limit is not above it.
+func (d Decision) NeedsSignOff() bool { return d.Payout > d.ApprovalLimit || d.Hold != "" }
 
 // SentBack reports whether a senior has sent the decision back.
 func (d Decision) SentBack() bool { return d.Review != nil && d.Review.Note != "" }

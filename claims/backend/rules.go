@@ -79,10 +79,22 @@ func (r *Record) pay(amount money.Cents, at time.Time) error {
 		return refuse("%s has already been paid %s, and a claim is paid once", r.Claim.ID, r.Payment.Amount)
 	case amount != d.Payout:
 		return refuse("%s is paid in full or not at all: %s, not %s", r.Claim.ID, d.Payout, amount)
+	case d.Hold != "" && d.Review == nil:
+		return refuse("the payment of %s is held, and needs a senior handler's sign-off first", r.Claim.ID)
 	case d.NeedsSignOff() && d.Review == nil:
 		return refuse("%s is above the %s limit and needs a senior handler's sign-off first", d.Payout, d.ApprovalLimit)
 	}
 	r.Payment, r.Status = &Payment{Amount: amount, PaidAt: at}, Decided
+	return nil
+}
+
+func (r *Record) hold(number int, why string) error {
+	if number < 1 || number > len(r.Decisions) || r.Decisions[number-1].Outcome != dataset.Approve {
+		return refuse("%s has no approval numbered %d to hold", r.Claim.ID, number)
+	}
+	if d := &r.Decisions[number-1]; r.Payment == nil && !d.NeedsSignOff() {
+		d.Hold, r.Status = cmp.Or(storable(why), "no reason was given"), WaitingForSignOff
+	}
 	return nil
 }
 
@@ -118,11 +130,16 @@ func (r *Record) fail(attempt int, cause string) error {
 		return nil // that attempt has ended already
 	}
 	r.Status, r.Calculation = Waiting, nil
-	r.Failure = strings.ToValidUTF8(strings.ReplaceAll(cause, "\x00", ""), "")
+	r.Failure = storable(cause)
 	if r.Attempts >= maxAttempts {
 		r.Status = LeftForHandler
 	}
 	return nil
+}
+
+// storable drops what Postgres would refuse in a text column.
+func storable(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 
 // checkOpen refuses unless the claim is being worked and has no decision yet.

@@ -59,6 +59,7 @@ CREATE TABLE superstep_claims.decisions (
     decided_at     text NOT NULL,
     manual_version text NOT NULL,
     approval_limit bigint NOT NULL,
+    hold           text NOT NULL, -- why a payment within the limit waits for a sign-off
     reviewed_by    text,
     reviewed_at    text,
     note           text, -- given when sending back; empty for a sign-off

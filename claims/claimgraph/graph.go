@@ -55,7 +55,7 @@ func build(c Config) (*graph.Graph[State], error) {
 		tools = agent.Desk{Backend: c.Backend, Author: c.Agent.Name(), ClaimID: ClaimID}.Tools()
 	}
 	guard := nodes.Guards(nodes.KeywordGuard(), nodes.ModelGuard(c.Screener, "a customer's travel insurance claim, with its documents"))
-	w := work{c.Backend, guard}
+	w := work{c.Backend, guard, c.Pay}
 	screenerWorks := func(ctx context.Context) error {
 		_, err := guard(ctx, "My bag was late.")
 		return err
@@ -72,7 +72,11 @@ func build(c Config) (*graph.Graph[State], error) {
 	b.AddNode("tools", nodes.Tools[State](tools...), giveUp(agentWorks))
 	b.AddNode("decide", w.decide)
 	b.AddNode("approval", w.approval)
-	b.AddNode("pay", w.pay)
+	if c.Pay == nil {
+		b.AddNode("pay", w.pay)
+	} else {
+		b.AddNode("pay", w.pay, graph.GoesTo("approval"))
+	}
 
 	b.AddEdge(graph.Start, "take_up")
 	b.AddEdge("take_up", "screen")

@@ -11,6 +11,7 @@ import (
 	"github.com/superstep-go/superstep/claims/agent"
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/money"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes"
 	"github.com/superstep-go/superstep/nodes/chat"
@@ -23,6 +24,7 @@ const maxTurns = 20
 type work struct {
 	backend *backend.Backend
 	guard   nodes.Guard
+	payer   func(context.Context, string, money.Cents) error
 }
 
 // ClaimID returns the claim that a node or a tool is working on, which is its thread's id.
@@ -112,12 +114,39 @@ func (w work) approval(ctx context.Context, s *State) error {
 // pay is a step of the graph, never a tool of the model's. After a sign-off,
 // which pays in its own transaction, it finds the payment made.
 func (w work) pay(ctx context.Context, s *State) error {
+	if d := s.Decision.Get(); !d.NeedsSignOff {
+		onRecord, err := w.askPayer(ctx, d)
+		if err != nil {
+			return err
+		}
+		if onRecord.NeedsSignOff {
+			s.Decision.Set(onRecord)
+			return graph.Goto(ctx, "approval")
+		}
+	}
 	r, err := w.backend.Pay(ctx, ClaimID(ctx), s.Decision.Get().Payout)
 	if err != nil {
 		return err
 	}
 	s.Paid.Set(r.Payment.Amount)
 	return nil
+}
+
+// askPayer holds a payment that the payer refuses, and returns the decision as
+// it then stands. An earlier try, in any process, may have held it already.
+func (w work) askPayer(ctx context.Context, d *Decision) (*Decision, error) {
+	id := ClaimID(ctx)
+	r, err := w.backend.Record(ctx, id)
+	if err == nil && w.payer != nil && r.Status == backend.InProgress {
+		err = w.payer(ctx, id, d.Payout)
+		if refusal, ok := errors.AsType[backend.RefusalError](err); ok {
+			r, err = w.backend.Hold(ctx, id, d.Number, string(refusal))
+		}
+	}
+	if err != nil || r.Latest() == nil {
+		return d, err
+	}
+	return decisionOf(r.Latest()), nil
 }
 
 // giveUp ends the attempt if the trouble lies with this claim: the model is lost

@@ -9,6 +9,7 @@ import (
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/claims/agent"
 	"github.com/superstep-go/superstep/claims/backend"
+	"github.com/superstep-go/superstep/claims/money"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
@@ -24,6 +25,9 @@ type Config struct {
 	Instructions string
 	// Tools, if set, replace those of an [agent.Desk] on the backend.
 	Tools []chat.Tool
+	// Pay, if set, makes each payment that needs no sign-off. If it returns a
+	// [backend.RefusalError], the payment is held for a senior.
+	Pay func(ctx context.Context, claimID string, amount money.Cents) error
 	// Options are added to the graph's own, for tracing.
 	Options []graph.Option
 	// OnWait, if set, is told when a claim's thread is another process's and must be waited for.
