@@ -115,7 +115,7 @@ func (t *argument) decode(data jsontext.Value) (any, error) {
 // runs command as part of the task that called it: on a draft of the parent's
 // state P, and with a context in which [Goto] and Send name the parent's nodes.
 //
-// A subgraph on its own state hands back nothing else. One that shares its
+// A subgraph added by [AddNested] hands back nothing else. One that shares its
 // parent's state also hands back what it has written.
 func Parent[P any](ctx context.Context, command Node[P]) error {
 	a := attemptOf(ctx)

@@ -295,6 +295,9 @@ func nodeName(name string) string {
 	return cmp.Or(map[string]string{"START": graph.Start, "END": graph.End}[name], name)
 }
 
+// commanded is the last arg of a child that gave a command, whose state is dropped.
+const commanded = "<commanded>"
+
 var errScripted = errors.New("scripted failure")
 
 // A world is what lasts for a whole scenario outside the state.
@@ -431,7 +434,7 @@ func (w *world) execute(ctx context.Context, n nodeSpec, children []*graph.Graph
 			j.To, j.Send, toParent = append(j.To, more.To...), append(j.Send, more.Send...), toParent || op.Parent
 		case "sub":
 			final, err := children[i].Call(ctx, strconv.Itoa(i), childInput(seen.values))
-			if final == nil {
+			if err != nil || final.Arg.Get() == commanded {
 				return err
 			}
 			u.add(childOutput(final))
@@ -444,6 +447,7 @@ func (w *world) execute(ctx context.Context, n nodeSpec, children []*graph.Graph
 		return j.take(ctx)
 	}
 	if toParent {
+		s.Arg.Set(commanded)
 		return graph.Parent(ctx, finish)
 	}
 	return finish(ctx, s)

@@ -46,8 +46,8 @@ func AddNested[S, C any](b *Builder[S], name string, child *Graph[C], in func(pa
 // When the node runs again the subgraph goes on from where it stopped, or just
 // returns its result; input is used only the first time.
 //
-// If the subgraph ends with a command to its [Parent], that is applied to the
-// calling task, and the state is nil. Outside any node, Call runs the graph
+// If the subgraph ends with a command to its [Parent], that has been applied to
+// the calling task when Call returns. Outside any node, Call runs the graph
 // without storing it.
 func (g *Graph[S]) Call(ctx context.Context, name string, input func(*S)) (*S, error) {
 	if attemptOf(ctx) == nil {
@@ -64,7 +64,7 @@ func (g *Graph[S]) Call(ctx context.Context, name string, input func(*S)) (*S, e
 		return nil, err
 	}
 	// The node may go on for long before its own result is stored.
-	if err := f.save(false); err != nil || f.command != nil {
+	if err := f.save(false); err != nil {
 		return nil, err
 	}
 	return typed[S](f.state), nil

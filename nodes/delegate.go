@@ -20,7 +20,7 @@ func AgentTool[S chat.State](agent *graph.Graph[S], description string) chat.Too
 	}
 	return chat.NewTool(agent.Name(), description, func(ctx context.Context, a args) (string, error) {
 		final, err := agent.Call(ctx, "agent", func(s *S) { chat.MessagesOf(s).Append(chat.User(a.Task)) })
-		if final == nil {
+		if err != nil {
 			return "", err
 		}
 		return chat.MessagesOf(final).Last().Text, nil
