@@ -6,20 +6,16 @@ package main
 
 import (
 	"context"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"log"
-	"os"
-	"path/filepath"
 
-	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/examples/internal/demo"
+	"github.com/superstep-go/superstep/examples/internal/tempdb"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
-	"github.com/superstep-go/superstep/nodes/chat/openai"
 )
 
 type order struct {
@@ -38,24 +34,23 @@ var refund = chat.NewTool("refund", "Refunds an order in full.", func(_ context.
 	return fmt.Sprintf("Order %d is refunded.", o.Number), nil
 })
 
-func run(ctx context.Context, out io.Writer, model chat.Model) error {
-	dir, err := os.MkdirTemp("", "agent")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	store, err := sqlite.Open(ctx, filepath.Join(dir, "threads.db"))
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-
+func build(model chat.Model, store checkpoint.Store) (*graph.Graph[chat.Conversation], error) {
 	agent, err := nodes.Agent[chat.Conversation]{
 		Name:   "support",
 		Model:  model,
 		System: "You help a shop's customers. Look an order up, and refund it if it arrived damaged.",
 		Tools:  []chat.Tool{findOrder, nodes.Approve(refund)},
 	}.Compile(graph.WithCheckpointer(store))
+	return agent, err
+}
+
+func run(ctx context.Context, out io.Writer, model chat.Model) error {
+	store, err := tempdb.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	agent, err := build(model, store)
 	if err != nil {
 		return err
 	}
@@ -66,7 +61,7 @@ func run(ctx context.Context, out io.Writer, model chat.Model) error {
 	})
 	for shown := 0; err == nil; {
 		for _, m := range result.State.Messages.Get()[shown:] {
-			show(out, m)
+			demo.Show(out, m)
 			shown++
 		}
 		if len(result.Interrupts) == 0 {
@@ -79,16 +74,6 @@ func run(ctx context.Context, out io.Writer, model chat.Model) error {
 	return err
 }
 
-// show quotes what a model wrote, so that it cannot steer the terminal.
-func show(out io.Writer, m chat.Message) {
-	if m.Text != "" {
-		fmt.Fprintf(out, "%-9s  %q\n", m.Role, m.Text)
-	}
-	for _, call := range m.ToolCalls {
-		fmt.Fprintf(out, "%-9s  calls %#q\n", m.Role, call.Name+string(call.Args))
-	}
-}
-
 func script() chat.Model {
 	return chattest.Script(
 		chattest.Call("find_order", `{"number":1042}`),
@@ -97,27 +82,4 @@ func script() chat.Model {
 	)
 }
 
-func chooseModel(name string) (chat.Model, error) {
-	model, err := openai.FromEnv(openai.Config{Model: name})
-	if errors.Is(err, openai.ErrNoService) {
-		log.Print("model: an offline script (set OPENROUTER_API_KEY or OPENAI_BASE_URL for a real one)")
-		return script(), nil
-	} else if err != nil {
-		return nil, err
-	}
-	log.Print("model: ", model)
-	return model, nil
-}
-
-func main() {
-	name := flag.String("model", "openai/gpt-6-luna", "the model's name at the service")
-	flag.Parse()
-	log.SetFlags(0)
-	model, err := chooseModel(*name)
-	if err == nil {
-		err = run(context.Background(), os.Stdout, model)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { demo.Main(script(), run) }

@@ -7,6 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/examples/internal/demo"
+	"github.com/superstep-go/superstep/examples/internal/indextest"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
 )
 
@@ -24,7 +27,7 @@ func TestTheRefundWaitsForApproval(t *testing.T) {
 		t.Setenv("OPENROUTER_API_KEY", "")
 		t.Setenv("OPENAI_API_KEY", "")
 		t.Setenv("OPENAI_BASE_URL", baseURL)
-		model, err := chooseModel("served")
+		model, err := demo.Model("served", script())
 		require.NoError(t, err)
 		require.Equal(t, wantModel, model.Name())
 
@@ -32,4 +35,10 @@ func TestTheRefundWaitsForApproval(t *testing.T) {
 		require.NoError(t, run(t.Context(), &out, model))
 		assert.Equal(t, transcript, strings.ReplaceAll(out.String(), "`", "'"))
 	}
+}
+
+func TestTheIndexShowsTheGraph(t *testing.T) {
+	g, err := build(script(), checkpoint.NewMemory())
+	require.NoError(t, err)
+	indextest.AssertDrawn(t, g)
 }
