@@ -1,6 +1,7 @@
 package inspector_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -46,9 +47,7 @@ func TestTheListFiltersPagesAndFollowsTheStore(t *testing.T) {
 	b.Click("[value=interrupted]")
 	only("held")
 
-	b.Click("h1")
-	b.Press("/")
-	b.Press("small-7" + kb.Enter)
+	b.Fill("#open input", "small-7"+kb.Enter)
 	b.WaitText(".thread h1", "small-7")
 }
 
@@ -180,6 +179,36 @@ func TestAnAgentReadsAsAConversationAndItsCallCanBeRejected(t *testing.T) {
 	b.WaitText("output", "Step 0")
 	b.Click("#tab-rerun")
 	b.WaitText(".effects", "find_order in tools, step 2")
+}
+
+func TestASubgraphThatNobodyDeclaredIsDrawnFromItsHistory(t *testing.T) {
+	s, b := newShop(t), browsertest.New(t)
+	builder := graph.New[counter]("outer")
+	builder.AddNode("buy", func(ctx context.Context, _ *counter) error {
+		_, err := s.Call(ctx, "first", func(o *order) { o.Amount.Set(500) })
+		return err
+	})
+	builder.AddEdge(graph.Start, "buy")
+	g, err := builder.Compile(graph.WithCheckpointer(s.store))
+	require.NoError(t, err)
+	_, err = g.Thread("t").Invoke(t.Context(), nil)
+	require.NoError(t, err)
+
+	b.Open(serve(t, s.store, inspector.WithGraph(g)).thread("t"))
+	b.WaitText("#waits", "buy / review waits for an answer")
+	b.Click(".subgraph")
+	b.WaitText(".node.interrupted", "review")
+	assert.Equal(t, []string{"charge → review"}, b.Texts(".edge.current title"))
+	assert.Contains(t, b.Texts(".edge.taken title"), "stock → charge")
+	b.Screenshot("undeclared")
+	b.Click(".subgraph")
+	b.WaitText(".lane", "lookup")
+	assert.Equal(t, []string{"outer", "order", "screening"}, b.Texts(".trail a"))
+
+	b.Click(`[value='"refuse"']`)
+	b.Click("[value=true]")
+	b.Fill("[data-key=account] input", "1"+kb.Enter)
+	b.WaitText(".bar .status", "done")
 }
 
 func TestARerunShowsWhatItRepeatsAndForks(t *testing.T) {

@@ -112,7 +112,8 @@ func draw(st *stretch) *drawing {
 	return &s.drawing
 }
 
-// trace returns the node of each task that made c, and the edges that led on from them.
+// trace returns the node of each task that made c, and the edges that led on
+// from them. Unless the graph is declared, its edges are inferred from what ran next.
 func (s *sketch) trace(c *checkpoint.Checkpoint, declared bool) (boxes []*box, arrows []*arrow) {
 	follow := func(from string, targets []string) {
 		for _, to := range targets {
@@ -121,28 +122,35 @@ func (s *sketch) trace(c *checkpoint.Checkpoint, declared bool) (boxes []*box, a
 	}
 	tasks := slices.DeleteFunc(tasksBefore(c), func(t task) bool { return t.Status != checkpoint.Done })
 	for _, t := range tasks {
-		result, taken := t.Finished(), len(arrows)
+		result := t.Finished()
+		chosen := append(phrase.Nodes(result.Sends), result.Goto...)
 		boxes = append(boxes, s.box(t.Node))
-		follow(t.Node, append(phrase.Nodes(result.Sends), result.Goto...))
+		if follow(t.Node, chosen); !declared || result.Diverted {
+			continue
+		}
 		for _, a := range s.from[t.Node] {
 			// A route that chose the end leaves no mark of its own.
-			if chose := len(arrows) > taken; !result.Diverted && (!a.Conditional || a.To == checkpoint.End && !chose) {
+			if !a.Conditional || a.To == checkpoint.End && len(chosen) == 0 {
 				arrows = append(arrows, a)
 			}
 		}
+	}
+	next := slices.Compact(phrase.Nodes(c.Tasks))
+	for _, node := range next {
+		s.box(node)
 	}
 	switch {
 	case c.Source != checkpoint.FromLoop:
 		from := cmp.Or(c.By, checkpoint.Start)
 		boxes = append(boxes, s.box(from))
-		follow(from, phrase.Nodes(c.Tasks))
-	case !declared && len(tasks) == 1 && len(c.Tasks) == 0:
-		follow(tasks[0].Node, []string{checkpoint.End})
-	case !declared && len(tasks) == 1:
-		follow(tasks[0].Node, phrase.Nodes(c.Tasks))
-	}
-	for _, t := range c.Tasks {
-		s.box(t.Node)
+		follow(from, next)
+	case !declared && (len(tasks) == 1 || len(next) <= 1):
+		if len(next) == 0 {
+			next = []string{checkpoint.End}
+		}
+		for _, t := range tasks {
+			follow(t.Node, next)
+		}
 	}
 	return boxes, arrows
 }
@@ -194,7 +202,7 @@ func (s *sketch) arrange() {
 	}
 	for i, a := range s.Edges {
 		if b := s.boxes[a.From]; a.From == a.To {
-			a.Path = fmt.Sprintf("M%.0f %.0fc24 -18 24 34 3 17", b.X-b.Left(), b.Y-8)
+			a.Path = fmt.Sprintf("M%.0f %.0fc-26 -12 -26 24 -2 17", b.X+b.Left(), b.Y-8)
 		} else {
 			a.Path = curve(layout.Routes[i])
 		}

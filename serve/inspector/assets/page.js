@@ -26,10 +26,9 @@ async function load({ polling }) {
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("page");
       // A passing failure leaves the last good page up.
       if (!fresh || (polling && response.status >= 500)) throw new Error(response.statusText);
-      const following = panes().filter((pane) => !polling || atEnd(pane));
-      const known = panes();
+      const beingRead = panes().filter((pane) => polling && !atEnd(pane));
       morph(page, fresh);
-      panes().filter((pane) => following.includes(pane) || !known.includes(pane)).forEach(reveal);
+      panes().filter((pane) => !beingRead.includes(pane)).forEach(reveal);
     }
     document.body.classList.remove("offline");
   } catch {
@@ -66,7 +65,7 @@ function reveal(pane) {
   }
   const frame = pane.getBoundingClientRect();
   const row = chosen.getBoundingClientRect();
-  if (row.top < frame.top || row.bottom > frame.bottom) pane.scrollTop += row.top - frame.top - frame.height / 2;
+  if (row.top < frame.top + 40 || row.bottom > frame.bottom - 40) pane.scrollTop += row.top - frame.top - frame.height / 2;
 }
 
 /**
@@ -147,17 +146,11 @@ addEventListener("keydown", (event) => {
   if (event.key === "Escape") notice.hidden = true;
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
   const slider = document.getElementById("slider");
-  const search = document.querySelector("#open input");
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (by && slider instanceof HTMLInputElement) {
-    slider.stepUp(by);
-    slide(slider);
-  } else if (event.key === "/" && search instanceof HTMLElement) {
-    search.focus();
-  } else {
-    return;
-  }
+  if (!by || !(slider instanceof HTMLInputElement)) return;
   event.preventDefault();
+  slider.stepUp(by);
+  slide(slider);
 });
 
 addEventListener("popstate", () => load({ polling: false }));

@@ -114,7 +114,7 @@ func rank(n int, edges []Edge) []int {
 			rows[i] = max(rows[i], 1)
 		}
 		for _, to := range targets[i] {
-			if !placed[to] {
+			if !placed[to] && to != 0 {
 				rows[to] = max(rows[to], rows[i]+1)
 			}
 		}
