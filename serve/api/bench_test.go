@@ -74,7 +74,12 @@ func timeRuns(b *testing.B, clients, runs int, run func(thread string) error) ti
 // BenchmarkServed compares a three-node run over HTTP, client included, with the
 // same run through the library. They take turns, so that noise falls on both.
 func BenchmarkServed(b *testing.B) {
-	store := servetest.Postgres(b, durablePostgres(b))
+	b.Run("postgres", func(b *testing.B) { compareServed(b, servetest.Postgres(b, durablePostgres(b))) })
+	b.Run("pooled", func(b *testing.B) { compareServed(b, servetest.Postgres(b, pgtest.Pooler(b, durablePostgres(b)))) })
+	b.Run("sqlite", func(b *testing.B) { compareServed(b, servetest.SQLite(b)) })
+}
+
+func compareServed(b *testing.B, store checkpoint.Store) {
 	g := threeNodes(b, store, func() {})
 	handler, err := api.New(api.Config{
 		Worker:     servetest.Started(b, store, worker.Config{Graphs: []worker.Graph{worker.GraphOf(g)}}),

@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -73,7 +74,10 @@ func (s *server) stream(c *call, f feed, after int64, tied bool) error {
 	defer line.close()
 
 	var buffer []byte
-	err := line.send(nil)
+	var err error
+	if f.Status != worker.Running || c.Method == http.MethodGet { // or else its first event is at hand
+		err = line.send(nil)
+	}
 	if err == nil {
 		f.Run, err = s.Worker.Follow(c.Context(), f.Run, after, func(events []worker.Event) (err error) {
 			buffer = buffer[:0]

@@ -189,13 +189,11 @@ func (w *Worker) admit(ctx context.Context, db sqldb.Executor, all []*admission,
 		}
 		return nil
 	}
-	p := params{string(status), int64(attempt), worker}
-	rows := table(&p, sorted, func(a *admission) []any {
+	row := func(a *admission) []any {
 		return []any{a.ID, a.Thread, a.Owner, a.Graph, string(a.Strategy), string(a.Metadata), a.sealed, a.Delay.Microseconds()}
-	})
-	// Subqueries, unlike joins, use an index whatever the planner believes of a table's size.
-	statements = append(statements, query(scan, `
-		WITH asked (id, thread, owner, graph, strategy, metadata, request, delay) AS `+rows+`,
+	}
+	statements = append(statements, over(sorted, row, query(scan, `
+		WITH asked (id, thread, owner, graph, strategy, metadata, request, delay) AS ({rows}),
 		seen AS MATERIALIZED (SELECT asked.*,
 			(SELECT owner FROM superstep.served_threads WHERE id = asked.thread) AS holder,
 			(SELECT turn FROM superstep.runs WHERE thread = asked.thread ORDER BY turn DESC LIMIT 1) AS latest,
@@ -208,6 +206,6 @@ func (w *Worker) admit(ctx context.Context, db sqldb.Executor, all []*admission,
 		FROM seen
 		WHERE holder IS NOT NULL AND owner IN ('', holder) AND (busy IS NULL OR $1 = 'pending' AND strategy <> 'reject')
 		ON CONFLICT DO NOTHING
-		RETURNING id, owner, created`, p...))
+		RETURNING id, owner, created`, string(status), attempt, worker)))
 	return admitted, db.Run(ctx, statements...)
 }

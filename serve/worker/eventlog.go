@@ -135,20 +135,22 @@ func (w *Worker) pack(run Run, events []Event) (*stretch, error) {
 }
 
 func insertEvents(stretches ...*stretch) sqldb.Statement {
-	var p params
-	rows := table(&p, stretches, func(s *stretch) []any { return []any{s.run, s.upto, s.body} })
-	return statement(`
-		WITH stretch (run, upto, body) AS `+rows+`
+	return over(stretches, func(s *stretch) []any { return []any{s.run, s.upto, s.body} }, statement(`
+		WITH stretch (run, upto, body) AS ({rows})
 		INSERT INTO superstep.run_events (run, upto, body, created) SELECT run, upto, body, {now} FROM stretch WHERE true
-		ON CONFLICT DO NOTHING`, p...)
+		ON CONFLICT DO NOTHING`))
 }
 
 func (w *Worker) saveEvents(ctx context.Context, run Run, events []Event) error {
 	s, err := w.pack(run, events)
-	if s == nil || err != nil {
-		return err
+	if s != nil && err == nil {
+		_, err = w.saves.Do(ctx, s)
 	}
-	return w.db.Run(ctx, insertEvents(s))
+	return err
+}
+
+func (w *Worker) save(ctx context.Context, all []*stretch) ([]struct{}, error) {
+	return make([]struct{}, len(all)), w.db.Run(ctx, insertEvents(all...))
 }
 
 // loadEvents returns some of the saved events after an id; none if there are none.

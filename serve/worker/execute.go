@@ -202,18 +202,18 @@ func (w *Worker) end(ctx context.Context, all []*ending) ([]bool, error) {
 		}
 		return nil
 	}
-	var p params
-	rows := table(&p, all, func(e *ending) []any {
+	row := func(e *ending) []any {
 		return []any{e.run.ID, int64(e.run.Attempt), string(e.run.Status), e.run.Checkpoint, e.failure}
-	})
-	sql := `
-		WITH outcome (run, try, verdict, head, failure) AS ` + rows + `
+	}
+	const sql = `
+		WITH outcome (run, try, verdict, head, failure) AS ({rows})
 		UPDATE superstep.runs SET status = verdict, checkpoint = head, error = failure, request = NULL, updated = {now}
 		FROM outcome
-		WHERE id = run AND attempt = try AND status || '' = 'running' AND (stop <> 'rollback' OR verdict = 'cancelled')
+		WHERE id = {key} AND id = run AND attempt = try AND status || '' = 'running'
+			AND (stop <> 'rollback' OR verdict = 'cancelled')
 		RETURNING id, graph, (SELECT CASE WHEN r.graph = superstep.runs.graph THEN r.id END FROM superstep.runs r
 			WHERE r.thread = superstep.runs.thread AND r.turn > superstep.runs.turn AND r.` + isOpen + ` ORDER BY r.turn LIMIT 1)`
-	if err := w.db.Run(ctx, append(statements, query(scan, sql, p...))...); err != nil {
+	if err := w.db.Run(ctx, append(statements, over(all, row, query(scan, sql)))...); err != nil {
 		return nil, err
 	}
 	return ended, nil

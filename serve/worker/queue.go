@@ -138,12 +138,11 @@ func (w *Worker) claim(ctx context.Context, ids []string) ([]*claim, error) {
 		c.order.ID, claims[slices.Index(ids, c.run.ID)] = c.run.ID, &c
 		return nil
 	}
-	p := params{w.id}
-	sql := `
+	const sql = `
 		UPDATE superstep.runs SET status = 'running', worker = $1, attempt = attempt + 1, updated = {now}
-		WHERE id IN ` + list(&p, ids...) + ` AND status || '' = 'pending' AND not_before <= {now} AND turn = ` + firstOpenTurn + `
+		WHERE id = {key} AND status || '' = 'pending' AND not_before <= {now} AND turn = ` + firstOpenTurn + `
 		RETURNING ` + runColumns + `, stop, request`
-	return claims, w.db.Run(ctx, query(scan, sql, p...))
+	return claims, w.db.Run(ctx, over(ids, func(id string) []any { return []any{id} }, query(scan, sql, w.id)))
 }
 
 // handBack makes a run pending again, unless it has moved on since that attempt.

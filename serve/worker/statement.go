@@ -10,7 +10,7 @@ import (
 )
 
 // isOpen is the condition that a run has not ended, as its index spells it. Where
-// a statement has a run's id it says status || '' instead, which no index serves:
+// a statement has a run's id it says status || ” instead, which no index serves:
 // those of open runs look small to the planner until a backlog has built up.
 const isOpen = `status IN ('pending', 'running')`
 
@@ -36,16 +36,7 @@ type params []any
 // add returns the placeholder of a new argument.
 func (p *params) add(value any) string {
 	*p = append(*p, value)
-	name := "$" + strconv.Itoa(len(*p))
-	switch value.(type) { // Postgres takes what is in a VALUES list for text
-	case int64:
-		return "CAST(" + name + " AS bigint)"
-	case bool:
-		return "CAST(" + name + " AS boolean)"
-	case []byte:
-		return "CAST(" + name + " AS bytea)"
-	}
-	return name
+	return "$" + strconv.Itoa(len(*p))
 }
 
 // list returns the placeholders of new arguments, in brackets.
@@ -57,13 +48,14 @@ func list[T any](p *params, values ...T) string {
 	return "(" + strings.Join(names, ", ") + ")"
 }
 
-// table returns a VALUES list with a row for each item.
-func table[T any](p *params, items []T, row func(T) []any) string {
-	rows := make([]string, len(items))
+// over returns s with a row for each item. Its SQL is the same for any number of
+// them, so it is planned once.
+func over[T any](items []T, row func(T) []any, s sqldb.Statement) sqldb.Statement {
+	s.Rows = make([][]any, len(items))
 	for i, item := range items {
-		rows[i] = list(p, row(item)...)
+		s.Rows[i] = row(item)
 	}
-	return "(VALUES " + strings.Join(rows, ", ") + ")"
+	return s
 }
 
 // batched returns a queue in which concurrent calls share one call of many, and

@@ -71,15 +71,14 @@ func (w *Worker) CreateThread(ctx context.Context, t Thread) (Thread, error) {
 // insertThreads adds the threads that are new. It gives no owner one that already
 // has checkpoints, which would let a caller read it by guessing its id.
 func insertThreads(threads []Thread, scanCreated func(sqldb.Row) error) sqldb.Statement {
-	var p params
-	rows := table(&p, threads, func(t Thread) []any { return []any{t.ID, t.Owner, t.Graph, t.Transient} })
-	return query(scanCreated, `
-		WITH asked (thread, owner, graph, transient) AS `+rows+`
+	row := func(t Thread) []any { return []any{t.ID, t.Owner, t.Graph, t.Transient} }
+	return over(threads, row, query(scanCreated, `
+		WITH asked (thread, owner, graph, transient) AS ({rows})
 		INSERT INTO superstep.served_threads (id, owner, graph, transient, created, updated)
 		SELECT thread, owner, graph, transient, {now}, {now} FROM asked
 		WHERE owner = '' OR (SELECT serial FROM superstep.threads WHERE id = thread) IS NULL
 		ON CONFLICT DO NOTHING
-		RETURNING created`, p...)
+		RETURNING created`))
 }
 
 // Thread returns a thread, or [ErrNotFound].
@@ -226,12 +225,11 @@ func putMetadata(ctx context.Context, tx sqldb.Tx, thread string, metadata map[s
 	if len(metadata) == 0 {
 		return nil
 	}
-	var p params
-	rows := table(&p, slices.Sorted(maps.Keys(metadata)), func(name string) []any { return []any{thread, name, metadata[name]} })
-	return tx.Run(ctx, statement(`
-		WITH pair (thread, name, value) AS `+rows+`
+	row := func(name string) []any { return []any{thread, name, metadata[name]} }
+	return tx.Run(ctx, over(slices.Sorted(maps.Keys(metadata)), row, statement(`
+		WITH pair (thread, name, value) AS ({rows})
 		INSERT INTO superstep.served_metadata (thread, name, value) SELECT * FROM pair WHERE true
-		ON CONFLICT (thread, name) DO UPDATE SET value = excluded.value`, p...))
+		ON CONFLICT (thread, name) DO UPDATE SET value = excluded.value`)))
 }
 
 // CopyThread makes a thread with the owner, metadata and history of another, and

@@ -73,6 +73,7 @@ type Worker struct {
 	consumer   sqldb.Consumer
 	admissions *batch.Queue[*admission, bool]
 	claims     *batch.Queue[string, *claim]
+	saves      *batch.Queue[*stretch, struct{}]
 	endings    *batch.Queue[*ending, bool]
 
 	// slots holds a token for each run in this process.
@@ -131,7 +132,7 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	w.slots = make(chan struct{}, c.Concurrency)
-	w.admissions, w.claims, w.endings = batched(w.admitHere), batched(w.claim), batched(w.end)
+	w.admissions, w.claims, w.saves, w.endings = batched(w.admitHere), batched(w.claim), batched(w.save), batched(w.end)
 	w.consumer, err = w.db.NewConsumer(w.riverConfig())
 	return err
 }

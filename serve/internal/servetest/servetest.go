@@ -42,7 +42,7 @@ func Postgres(t testing.TB, url string) checkpoint.Store {
 func Each(t *testing.T, test func(*testing.T, checkpoint.Store)) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { test(t, Pooled(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t, pgtest.URL(t))) })
 }
 
 // Worker returns a worker on store that has not been started. It logs nothing

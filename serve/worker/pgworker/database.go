@@ -3,6 +3,7 @@ package pgworker
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -20,9 +21,16 @@ var dialect = strings.NewReplacer(
 	"{c.updated}", `(date_part('epoch', c.updated) * 1e6::float8)::bigint`,
 	"{object}", `json_object_agg`,
 	"{holder}", `attempted_by[cardinality(attempted_by)]`,
-	"{due}", `SELECT id, graph FROM superstep.threads WHERE expires <= now() AND
-		(status = 'running' OR status IN ('interrupted', 'sleeping', 'paused', 'failed') AND wake_at <= now())`,
+	"{due}", `SELECT id, graph FROM superstep.threads WHERE expires <= now() AND status = 'running' UNION ALL
+		SELECT id, graph FROM superstep.threads WHERE expires <= now() AND wake_at <= now()
+			AND status IN ('interrupted', 'sleeping', 'paused', 'failed')`,
 )
+
+// byIndex has the rest of a transaction go from row to row by index. A plan is kept,
+// so it must still be right when a table that was empty has grown.
+const byIndex = `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+	set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true)`
 
 type database struct {
 	store    *postgres.Store
@@ -40,14 +48,14 @@ func (db *database) NewConsumer(config river.Config) (sqldb.Consumer, error) {
 }
 
 func (db *database) Run(ctx context.Context, statements ...sqldb.Statement) error {
-	return run(ctx, db.pool.SendBatch, statements)
+	return run(ctx, db.pool.SendBatch, append([]sqldb.Statement{{SQL: byIndex}}, statements...))
 }
 
 func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, sqldb.Timeout)
 	defer cancel()
 	// The server frees the locks of a process that freezes in the transaction.
-	begin := pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'`}
+	begin := pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'; ` + byIndex}
 	return pgx.BeginTxFunc(ctx, db.pool, begin, func(tx pgx.Tx) error { return fn(transaction{tx, db.inserter}) })
 }
 
@@ -78,7 +86,8 @@ func run(ctx context.Context, send func(context.Context, *pgx.Batch) pgx.BatchRe
 	defer cancel()
 	var batch pgx.Batch
 	for _, s := range statements {
-		batch.Queue(dialect.Replace(s.SQL), s.Args...).Query(func(rows pgx.Rows) error {
+		sql, args := expand(s)
+		batch.Queue(sql, args...).Query(func(rows pgx.Rows) error {
 			for s.Scan != nil && rows.Next() {
 				if err := s.Scan(rows); err != nil {
 					return err
@@ -88,4 +97,36 @@ func run(ctx context.Context, send func(context.Context, *pgx.Batch) pgx.BatchRe
 		})
 	}
 	return send(ctx, &batch).Close()
+}
+
+// expand passes a statement's rows as an array for each column.
+func expand(s sqldb.Statement) (sql string, args []any) {
+	sql, args = dialect.Replace(s.SQL), slices.Clip(s.Args)
+	if len(s.Rows) == 0 {
+		return sql, args
+	}
+	arrays := make([]string, len(s.Rows[0]))
+	for i, first := range s.Rows[0] {
+		kind, values := "text", column[string]
+		switch first.(type) {
+		case int64:
+			kind, values = "bigint", column[int64]
+		case bool:
+			kind, values = "boolean", column[bool]
+		case []byte:
+			kind, values = "bytea", column[[]byte]
+		}
+		args = append(args, values(s.Rows, i))
+		arrays[i] = fmt.Sprintf("$%d::%s[]", len(args), kind)
+	}
+	sql = strings.Replace(sql, "{key}", "ANY ("+arrays[0]+")", 1)
+	return strings.Replace(sql, "{rows}", "SELECT * FROM unnest("+strings.Join(arrays, ", ")+")", 1), args
+}
+
+func column[T any](rows [][]any, i int) any {
+	values := make([]T, len(rows))
+	for r, row := range rows {
+		values[r] = row[i].(T)
+	}
+	return values
 }

@@ -1,9 +1,8 @@
 // Package pgworker runs a [worker.Worker] on PostgreSQL, where any number of
 // processes share the work.
 //
-// Its tables, and River's, are in the schema "superstep". It leaves nothing on a
-// connection and does not LISTEN, so it needs no option to work behind a
-// transaction pooler.
+// Its tables, and River's, are in the schema "superstep". It needs no option to
+// work behind a transaction pooler.
 package pgworker
 
 import (
@@ -47,11 +46,7 @@ func New(ctx context.Context, store *postgres.Store, config worker.Config) (*wor
 	if store == nil {
 		return nil, errors.New("pgworker: New was given a nil store")
 	}
-	settings := store.Pool().Config()
-	settings.MaxConns = max(settings.MaxConns, 2) // migrating takes two
-	settings.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	settings.ConnConfig.DescriptionCacheCapacity = 512
-	pool, err := pgxpool.NewWithConfig(ctx, settings)
+	pool, err := newPool(ctx, store.Pool())
 	if err != nil {
 		return nil, fmt.Errorf("pgworker: %w", err)
 	}
@@ -68,6 +63,28 @@ func New(ctx context.Context, store *postgres.Store, config worker.Config) (*wor
 		return nil, fmt.Errorf("pgworker: %w", err)
 	}
 	return worker.New(ctx, db, config)
+}
+
+// newPool returns a pool like the store's, which prepares statements only if it has
+// the server to itself. A pooler gives itself away by a made-up process id.
+func newPool(ctx context.Context, like *pgxpool.Pool) (*pgxpool.Pool, error) {
+	config := like.Config()
+	config.MaxConns = max(config.MaxConns, 2) // migrating takes two
+	settings := config.ConnConfig
+	settings.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	settings.DescriptionCacheCapacity, settings.StatementCacheCapacity = 128, 128
+	err := like.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		var pid int64
+		err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
+		if pid == int64(conn.Conn().PgConn().PID()) {
+			settings.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return pgxpool.NewWithConfig(ctx, config)
 }
 
 // polling keeps River from LISTEN, which a pooler breaks, and from NOTIFY, which

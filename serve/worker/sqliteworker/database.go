@@ -4,10 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
@@ -19,7 +22,6 @@ const now = `CAST(unixepoch('subsec') * 1000000 AS INTEGER)`
 var dialect = strings.NewReplacer(
 	"superstep.river_job", "river_job",
 	"superstep.", "superstep_",
-	"bytea", "BLOB",
 	"{now}", now,
 	"{c.updated}", `c.updated`,
 	"{object}", `json_group_object`,
@@ -33,10 +35,22 @@ type database struct {
 	store    *sqlite.Store
 	driver   riverdriver.Driver[*sql.Tx]
 	inserter *river.Client[*sql.Tx]
+	// readers and writer keep waiting callers from opening a connection each.
+	readers, writer *semaphore.Weighted
+	// prepared holds the statements that have Rows, by their SQL. It belongs to the writer.
+	prepared map[string]*sql.Stmt
 }
 
 func (db *database) Store() checkpoint.Store { return db.store }
-func (db *database) Close()                  {}
+
+func (db *database) Close() {
+	_ = db.writer.Acquire(context.Background(), 1) // fails only if its context ends
+	defer db.writer.Release(1)
+	for _, statement := range db.prepared {
+		statement.Close()
+	}
+	clear(db.prepared)
+}
 
 func (db *database) NewConsumer(config river.Config) (sqldb.Consumer, error) {
 	return river.NewClient(db.driver, &config)
@@ -44,19 +58,38 @@ func (db *database) NewConsumer(config river.Config) (sqldb.Consumer, error) {
 
 // Run takes the file's write lock unless it is given one SELECT.
 func (db *database) Run(ctx context.Context, statements ...sqldb.Statement) error {
-	if len(statements) == 1 && strings.HasPrefix(strings.TrimSpace(statements[0].SQL), "SELECT") {
-		return run(ctx, db.store.DB().QueryContext, statements[0])
+	s := statements[0]
+	if len(statements) > 1 || !strings.HasPrefix(strings.TrimSpace(s.SQL), "SELECT") {
+		return db.Transact(ctx, func(tx sqldb.Tx) error { return tx.Run(ctx, statements...) })
 	}
-	return db.Transact(ctx, func(tx sqldb.Tx) error { return tx.Run(ctx, statements...) })
+	if err := db.readers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer db.readers.Release(1)
+	return scanner(s.Scan).all(db.store.DB().QueryContext(ctx, dialect.Replace(s.SQL), s.Args...))
 }
 
 func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error {
+	if err := db.writer.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer db.writer.Release(1)
 	tx, err := db.store.DB().BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback()
-	if err := fn(transaction{tx, db.inserter}); err != nil {
+	prepare := func(ctx context.Context, text string) (*sql.Stmt, error) {
+		if db.prepared[text] == nil {
+			statement, err := db.store.DB().PrepareContext(ctx, text)
+			if err != nil {
+				return nil, err
+			}
+			db.prepared[text] = statement
+		}
+		return tx.StmtContext(ctx, db.prepared[text]), nil
+	}
+	if err := fn(transaction{tx, db.inserter, prepare}); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -64,7 +97,7 @@ func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error
 
 func (db *database) Adopt(tx any) (sqldb.Tx, error) {
 	if tx, ok := tx.(*sql.Tx); ok {
-		return transaction{tx, db.inserter}, nil
+		return transaction{tx, db.inserter, tx.PrepareContext}, nil
 	}
 	return nil, fmt.Errorf("the transaction must be a *sql.Tx, not %T", tx)
 }
@@ -72,15 +105,35 @@ func (db *database) Adopt(tx any) (sqldb.Tx, error) {
 type transaction struct {
 	tx       *sql.Tx
 	inserter *river.Client[*sql.Tx]
+	// prepare returns a statement that lasts as long as tx.
+	prepare func(context.Context, string) (*sql.Stmt, error)
 }
 
-func (t transaction) Run(ctx context.Context, statements ...sqldb.Statement) error {
+func (t transaction) Run(ctx context.Context, statements ...sqldb.Statement) (err error) {
 	for _, s := range statements {
-		if err := run(ctx, t.tx.QueryContext, s); err != nil {
+		if len(s.Rows) > 0 {
+			err = t.runForEachRow(ctx, s)
+		} else {
+			err = scanner(s.Scan).all(t.tx.QueryContext(ctx, dialect.Replace(s.SQL), s.Args...))
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t transaction) runForEachRow(ctx context.Context, s sqldb.Statement) error {
+	names := make([]string, len(s.Rows[0]))
+	for i := range names {
+		names[i] = "$" + strconv.Itoa(len(s.Args)+i+1)
+	}
+	text := strings.Replace(dialect.Replace(s.SQL), "{key}", names[0], 1)
+	statement, err := t.prepare(ctx, strings.Replace(text, "{rows}", "SELECT "+strings.Join(names, ", "), 1))
+	for i := 0; err == nil && i < len(s.Rows); i++ {
+		err = scanner(s.Scan).all(statement.QueryContext(ctx, slices.Concat(s.Args, s.Rows[i])...))
+	}
+	return err
 }
 
 func (t transaction) Insert(ctx context.Context, jobs ...river.InsertManyParams) error {
@@ -88,14 +141,16 @@ func (t transaction) Insert(ctx context.Context, jobs ...river.InsertManyParams)
 	return err
 }
 
-func run(ctx context.Context, query func(context.Context, string, ...any) (*sql.Rows, error), s sqldb.Statement) error {
-	rows, err := query(ctx, dialect.Replace(s.SQL), s.Args...)
+type scanner func(sqldb.Row) error
+
+// all scans the outcome of a query.
+func (scan scanner) all(rows *sql.Rows, err error) error {
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	for rows.Next() && s.Scan != nil {
-		if err := s.Scan(rows); err != nil {
+	for rows.Next() && scan != nil {
+		if err := scan(rows); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ package sqliteworker
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
 	"github.com/superstep-go/superstep/internal/migrate"
@@ -35,7 +37,10 @@ func New(ctx context.Context, store *sqlite.Store, config worker.Config) (*worke
 	if store == nil {
 		return nil, errors.New("sqliteworker: New was given a nil store")
 	}
-	db := &database{store: store, driver: polling{riversqlite.New(store.DB())}}
+	db := &database{
+		store: store, driver: polling{riversqlite.New(store.DB())},
+		readers: semaphore.NewWeighted(4), writer: semaphore.NewWeighted(1), prepared: map[string]*sql.Stmt{},
+	}
 	err := db.prepareTables(ctx)
 	if err == nil {
 		db.inserter, err = river.NewClient(db.driver, &river.Config{})

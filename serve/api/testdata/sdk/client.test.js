@@ -135,6 +135,7 @@ test("history is newest first, the head does not fork, and an earlier checkpoint
 
   const forked = await other.runs.wait(thread, "agent", { input: say("three"), checkpoint });
   assert.deepEqual(texts(forked), ["one", "You said one", "three", "You said three"]);
+  assert.notEqual(/** @type {State} */ (forked).messages[2].id, line[0].values.messages[2].id);
   assert.deepEqual((await client.threads.getState(thread, line[0].checkpoint)).values, line[0].values);
 });
 

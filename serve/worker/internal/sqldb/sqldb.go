@@ -1,9 +1,10 @@
 // Package sqldb is the seam between the worker and its two databases.
 //
 // The worker's SQL is written once, for Postgres, in the subset that SQLite
-// shares. A database rewrites the prefix "superstep.", the type bytea and these
-// macros:
+// shares. A database rewrites the prefix "superstep." and these macros:
 //
+//	{rows}       a query for the statement's Rows
+//	{key}        after "=", the first value of any of them
 //	{now}        the database's clock, in Unix microseconds
 //	{c.updated}  the time that checkpointed thread c was updated, likewise
 //	{object}     the aggregate that makes a JSON object of keys and values
@@ -30,6 +31,9 @@ type Row interface{ Scan(dest ...any) error }
 type Statement struct {
 	SQL  string
 	Args []any
+	// Rows hold strings, int64s, bools and byte slices. A database may run the
+	// statement once for all of them, or once for each.
+	Rows [][]any
 	Scan func(Row) error
 }
 
