@@ -81,7 +81,7 @@ func (c evalCmd) Run(ctx context.Context, s *sources) error {
 	o.introduce()
 	var runs []scoreboard.Run
 	for range c.Runs {
-		run, err := scoreboard.Evaluate(ctx, o.firm, plan, showProgress())
+		run, err := scoreboard.Evaluate(ctx, o.firm, plan, showProgress(ctx))
 		if err != nil && run.Number > 0 {
 			return fmt.Errorf("run %d stopped, and has no scores: %w", run.Number, explain(ctx, err))
 		} else if err != nil {
@@ -114,18 +114,20 @@ func readLines(path string) (string, error) {
 }
 
 // showProgress prints a line for each run, with a mark for each claim as it finishes.
-func showProgress() scoreboard.Progress {
+func showProgress(ctx context.Context) scoreboard.Progress {
 	var left int
+	var stillOpen func() bool
+	endLine := func() { stderr.Linef("") }
 	return scoreboard.Progress{
 		OnWarning: warn,
 		OnStart: func(r scoreboard.Run) {
-			left = len(r.Claims)
+			left, stillOpen = len(r.Claims), context.AfterFunc(ctx, endLine)
 			fmt.Fprintf(os.Stderr, "Run %d (%s): ", r.Number, terminal.Safe(r.Label()))
 		},
 		OnResult: func(scoreboard.Result) {
 			fmt.Fprint(os.Stderr, ".")
-			if left--; left == 0 {
-				stderr.Linef("")
+			if left--; left == 0 && stillOpen() {
+				endLine()
 			}
 		},
 	}

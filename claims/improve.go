@@ -33,7 +33,7 @@ func (c startCmd) Run(ctx context.Context, s *sources) error {
 		}
 		n, err := o.improver.Start(ctx, c.As)
 		if err == nil {
-			stderr.Linef("%s started round %d, with %s", c.As, n, o.team.Description)
+			stderr.Linef("%s started round %d, with %s.", c.As, n, o.team.Name)
 		}
 		return err
 	})
@@ -81,7 +81,7 @@ func improve(ctx context.Context, s *sources, models offlineFlag, act func(o sta
 		return err
 	}
 	defer o.Close()
-	o.improver.Progress = showProgress()
+	o.improver.Progress = showProgress(ctx)
 	before, err := o.improver.History(ctx)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ type copies struct {
 	runner  *claimgraph.Runner
 	team    firm.Team
 	answers map[string]dataset.Answer
-	close   func() error
+	db      *sql.DB
 	halt    atomic.Pointer[error]
 }
 
@@ -85,7 +85,7 @@ func makeCopies(ctx context.Context, f *firm.Firm, plan Plan) (_ *copies, err er
 		config.Instructions += "\nBefore deciding, look up each event, product and place that the claim names with " + agent.SearchMemory + "."
 	}
 	runner, err := claimgraph.New(config)
-	return &copies{runner: runner, team: team, answers: set.Answers, close: db.Close}, err
+	return &copies{runner: runner, team: team, answers: set.Answers, db: db}, err
 }
 
 func knowledgeTools(ctx context.Context, db *sql.DB, facts []dataset.Fact) ([]chat.Tool, error) {

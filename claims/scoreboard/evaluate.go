@@ -98,7 +98,7 @@ func Evaluate(ctx context.Context, f *firm.Firm, plan Plan, progress Progress) (
 	if err != nil {
 		return Run{}, err
 	}
-	defer c.close()
+	defer c.db.Close()
 	err = f.InTurn(ctx, func(ctx context.Context) error {
 		last, err := stored(f).Last(ctx)
 		if err != nil {
