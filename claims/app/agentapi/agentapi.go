@@ -27,8 +27,9 @@ import (
 )
 
 const (
-	// Prefix begins every path, and Document is that of the OpenAPI document.
-	Prefix   = "/agent/"
+	// Prefix begins every path.
+	Prefix = "/agent/"
+	// Document is the path of the OpenAPI document.
 	Document = Prefix + "openapi.json"
 	// PayClaim is the one operation that is for the graph, and not for the model.
 	PayClaim = "pay_claim"
