@@ -48,13 +48,15 @@ func Nodes(tasks []checkpoint.Task) []string {
 // Tally lists names, each run of one name as "name ×3".
 func Tally(names []string) string {
 	var list []string
-	for i, n := 0, 0; i < len(names); i += n {
-		for n = 1; i+n < len(names) && names[i+n] == names[i]; {
+	for len(names) > 0 {
+		name, n := names[0], 1
+		for n < len(names) && names[n] == name {
 			n++
 		}
-		if list = append(list, names[i]); n > 1 {
-			list[len(list)-1] += " ×" + strconv.Itoa(n)
+		if n > 1 {
+			name += " ×" + strconv.Itoa(n)
 		}
+		list, names = append(list, name), names[n:]
 	}
 	return strings.Join(list, ", ")
 }

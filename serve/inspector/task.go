@@ -125,7 +125,7 @@ func (t task) subgraphs() (subs []subgraph) {
 // tasks returns those of all its steps, oldest first.
 func (s subgraph) tasks() []task {
 	steps := [][]task{tasksAfter(s.head, false)}
-	for c := range ancestry(s.head) {
+	for c := s.head; c != nil; c = c.Parent {
 		steps = append(steps, tasksBefore(c))
 	}
 	slices.Reverse(steps)
