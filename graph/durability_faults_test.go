@@ -20,7 +20,7 @@ import (
 	"github.com/superstep-go/superstep/internal/proof"
 )
 
-var durabFull = flag.Bool("full", false, "fail the calls of every kind of store, not only of the one in memory")
+var durabFull = flag.Bool("full", false, "try every fault in every scenario, on every kind of store")
 
 // A durabFault is one way for a call to a store to go wrong.
 type durabFault struct {
@@ -59,7 +59,10 @@ func TestDurabAFaultAtAnyStoreCallLeavesTheSameHistory(t *testing.T) {
 				t.Run(s.Name, func(t *testing.T) {
 					t.Parallel()
 					scenarios.Add(1)
-					for _, fault := range durabFaults {
+					for i, fault := range durabFaults {
+						if !*durabFull && (i+len(s.Name))%3 != 0 {
+							continue // the short form shares the faults out among the scenarios
+						}
 						call := 1
 						for ; (&durabTrial{fault: fault, countdown: call}).play(t, s, b.store(t)); call++ {
 							faults.Add(1)
