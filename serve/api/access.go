@@ -32,7 +32,7 @@ type Access struct {
 	NoResume bool
 }
 
-// AllChannels, in [Access.Read] or [Access.Write], stands for every channel.
+// AllChannels stands for every channel in [Access.Read] or [Access.Write].
 const AllChannels = "*"
 
 func allows(channels []string, name string) bool {

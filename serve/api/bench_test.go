@@ -91,11 +91,18 @@ func compareServed(b *testing.B, store checkpoint.Store) {
 	defer server.Close()
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 
-	library := func(thread string) error {
-		_, err := g.Thread(thread).Invoke(b.Context(), func(s *counter) { s.N.Set(1) })
-		return err
-	}
+	input := func(s *counter) { s.N.Set(1) }
 	for _, endpoint := range []string{"wait", "stream"} {
+		library := func(thread string) (err error) {
+			if endpoint == "wait" {
+				_, err = g.Thread(thread).Invoke(b.Context(), input)
+				return err
+			}
+			for _, failure := range g.Thread(thread).Stream(graph.Values).Invoke(b.Context(), input) {
+				err = failure
+			}
+			return err
+		}
 		served := func(thread string) error {
 			req, _ := http.NewRequest(http.MethodPost, server.URL+"/threads/"+thread+"/runs/"+endpoint,
 				strings.NewReader(`{"assistant_id":"three","input":{"n":1},"if_not_exists":"create"}`))

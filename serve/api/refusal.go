@@ -12,7 +12,7 @@ import (
 )
 
 // A refusal is an error as the caller sees it.
-type refusal struct { //nolint:errname // a noun for what it is
+type refusal struct {
 	status int
 	detail string
 }
@@ -63,6 +63,10 @@ func (c *call) explain(err error) *refusal {
 			}
 		}
 	}
-	c.server.Logger.ErrorContext(c.Context(), "api: a request failed", "route", c.Pattern, "err", err)
+	c.log(err)
 	return &refusal{http.StatusInternalServerError, "the server failed; its log says why"}
+}
+
+func (c *call) log(err error) {
+	c.server.Logger.ErrorContext(c.Context(), "api: a request failed", "route", c.Pattern, "err", err)
 }

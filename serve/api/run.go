@@ -176,7 +176,7 @@ func (s *server) abandoned(c *call, r run, tied bool, err error) bool {
 	}
 	if tied {
 		if err := s.Worker.Cancel(context.WithoutCancel(c.Context()), r.ID, worker.Interrupt); err != nil {
-			c.explain(err)
+			c.log(err)
 		}
 	}
 	return true

@@ -91,7 +91,7 @@ func (s *server) stream(c *call, f feed, after int64, tied bool) error {
 	}
 	if err != nil {
 		if !s.abandoned(c, f.run, tied, err) && !errors.Is(err, worker.ErrStopped) {
-			c.explain(err)
+			c.log(err)
 		}
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 const cancelInterval = 100 * time.Millisecond
 
 // A cancellation is why the context of a cancelled run ends.
-type cancellation Strategy //nolint:errname // it reads better as a cause
+type cancellation Strategy
 
 func (cancellation) Error() string { return "the run was cancelled" }
 func (cancellation) Unwrap() error { return context.Canceled }

@@ -48,6 +48,10 @@ func (w *Worker) Expired(run Run) bool {
 	return run.Status.Ended() && time.Since(run.Updated) > w.config.Retention
 }
 
+// gatherTime is how long events gather after a delivery, so that a burst of them
+// costs a follower few wake-ups and writes. One that follows a lull goes at once.
+const gatherTime = 10 * time.Millisecond
+
 type follower struct {
 	w       *Worker
 	run     Run
@@ -72,6 +76,7 @@ func (f *follower) followHere(ctx context.Context) error {
 	}
 	for x != nil {
 		var grown <-chan struct{}
+		var gathered <-chan time.Time
 		done := closed(x.done)
 		if f.receive != nil {
 			events, more, ok := x.events.since(f.after)
@@ -81,7 +86,11 @@ func (f *follower) followHere(ctx context.Context) error {
 			if err := f.deliver(events); err != nil {
 				return err
 			}
-			grown = more
+			if len(events) == 0 {
+				grown = more
+			} else {
+				gathered = time.After(gatherTime)
+			}
 		}
 		if done {
 			if x.outcome.Status.Ended() {
@@ -92,6 +101,7 @@ func (f *follower) followHere(ctx context.Context) error {
 		}
 		select {
 		case <-grown:
+		case <-gathered:
 		case <-x.done:
 		case <-ctx.Done():
 			return ctx.Err()

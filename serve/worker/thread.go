@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -119,31 +120,30 @@ func (w *Worker) Threads(ctx context.Context, s Search) ([]Thread, error) {
 	if err != nil {
 		return nil, err
 	}
+	unstorable := func(text string) bool { return text != "" && checkpoint.CheckID("name", text) != nil }
+	if unstorable(s.Owner) || unstorable(s.Graph) {
+		return nil, nil
+	}
 	var p params
-	where := `NOT transient AND owner = ` + p.add(s.Owner)
+	where := []string{`NOT transient`, `owner = ` + p.add(s.Owner)}
 	if len(s.IDs) > 0 {
-		where += ` AND id IN ` + list(&p, s.IDs...)
+		ids := append(slices.DeleteFunc(slices.Clone(s.IDs), unstorable), "") // no thread has that id
+		where = append(where, `id IN `+list(&p, ids...))
 	}
 	if s.Graph != "" {
-		where += ` AND graph = ` + p.add(s.Graph)
+		where = append(where, `graph = `+p.add(s.Graph))
 	}
 	if s.Standing != "" {
-		where += ` AND standing = ` + p.add(string(s.Standing))
+		where = append(where, `standing = `+p.add(string(s.Standing)))
 	}
 	for name, value := range metadata {
-		where += ` AND EXISTS (SELECT 1 FROM superstep.served_metadata
-			WHERE thread = id AND name = ` + p.add(name) + ` AND value = ` + p.add(value) + `)`
-	}
-	for _, text := range append([]string{s.Owner, s.Graph}, s.IDs...) {
-		if text != "" && checkpoint.CheckID("name", text) != nil {
-			return nil, nil
-		}
+		where = append(where, `(SELECT value FROM superstep.served_metadata WHERE thread = id AND name = `+p.add(name)+`) = `+p.add(value))
 	}
 	order := " DESC"
 	if s.Ascending {
 		order = " ASC"
 	}
-	return w.selectThreads(ctx, where+` ORDER BY `+by+order+`, id`+order+s.clause(), p...)
+	return w.selectThreads(ctx, strings.Join(where, ` AND `)+` ORDER BY `+by+order+`, id`+order+s.clause(), p...)
 }
 
 func (w *Worker) selectThreads(ctx context.Context, where string, args ...any) (threads []Thread, err error) {

@@ -214,13 +214,14 @@ func TestARunExistsOnlyIfItsCallersTransactionCommits(t *testing.T) {
 			require.NoError(s, err)
 			run, err = w.EnqueueTx(s.Context(), tx, request("t", do))
 			require.NoError(s, err)
-			if pg, ok := tx.(pgx.Tx); ok && commit {
+			switch pg, ok := tx.(pgx.Tx); {
+			case ok && commit:
 				err = pg.Commit(s.Context())
-			} else if ok {
+			case ok:
 				err = pg.Rollback(s.Context())
-			} else if commit {
+			case commit:
 				err = tx.(*sql.Tx).Commit()
-			} else {
+			default:
 				err = tx.(*sql.Tx).Rollback()
 			}
 			require.NoError(s, err)
