@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -42,6 +43,8 @@ type Checkpoint struct {
 	// Epoch is the record that began the present try at this step: the
 	// checkpoint itself, or the latest rewind to it.
 	Epoch int64
+	// StepSeed is the seed of that try, which the checkpoints after it inherit.
+	StepSeed string
 	// Held reports that the breakpoint of [Plan.Pause] has not been passed.
 	Held bool
 
@@ -131,7 +134,7 @@ func (l *Log) rewind(r *Record, to *Checkpoint) {
 		l.byID[to.ID] = to
 	}
 	if l.Head = to; to != nil {
-		to.Progress, to.Epoch, to.Held = nil, r.Seq, false
+		to.Progress, to.Epoch, to.StepSeed, to.Held = nil, r.Seq, cmp.Or(r.Reseed, to.Seed), false
 	}
 }
 
@@ -150,8 +153,9 @@ func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
 		c.Parent, c.Ran, c.caller, c.call = at, at.Progress, at.caller, at.call
 	}
 	if at != nil && c.Seed == "" {
-		c.Seed = at.Seed
+		c.Seed = at.StepSeed
 	}
+	c.StepSeed = c.Seed
 	if (c.caller == nil) != (r.Base != 0) {
 		return errors.New("only a top-level checkpoint has a base")
 	}

@@ -32,6 +32,8 @@ type Record struct {
 	// Rewind makes At the head and forgets the progress of its step. If At was
 	// pruned, the record also holds its Plan and a Snapshot.
 	Rewind bool `json:"rewind,omitzero"`
+	// Reseed comes with a Rewind, so that the new branch makes ids of its own.
+	Reseed string `json:"reseed,omitzero"`
 	// Pass lifts the breakpoints that hold At and the subgraphs of its step.
 	Pass   bool    `json:"pass,omitzero"`
 	Answer *Answer `json:"answer,omitzero"`

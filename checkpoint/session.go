@@ -169,7 +169,7 @@ func (s *Session) AddCheckpoint(r *Record, state func() ([]Op, error), force boo
 		size := sizeOf(ops)
 		if l.quiet = max(2*size, l.size+l.size/4); force || l.size > 2*size {
 			if r.Snapshot = append([]Op{}, ops...); at != nil {
-				r.Plan.Seed = at.Seed
+				r.Plan.Seed = at.StepSeed
 			}
 		}
 	}
@@ -254,6 +254,8 @@ func (s *Session) Rewind(id int64, request string) error {
 	if l.Find(id) == nil {
 		return errRewritten
 	}
+	// Each seed follows from the one before, so the same calls give the same ids.
+	seed := uuid.NewSHA1(uuid.Nil, []byte(s.log.Head.StepSeed)).String()
 	s.log = l
-	return s.Add(&Record{At: id, Rewind: true, Base: l.Find(id).base, Request: request})
+	return s.Add(&Record{At: id, Rewind: true, Reseed: seed, Base: l.Find(id).base, Request: request})
 }

@@ -121,7 +121,13 @@ func (t *Thread[S]) open(ctx context.Context, options []RunOption, act action) (
 	f.init(session.Context(), g.program, &all.run, &c.settings, state{})
 	f.journal = &all.journal
 	f.session, f.request = session, c.request
-	if err := f.load(c, act, known); err != nil {
+	err = f.load(c, act, known)
+	if log := session.Log(); err == nil && !act.writes && log.Thread.Version != version && len(log.Checkpoints) > 0 {
+		// Another version of the graph left it so. Subgraphs are decoded only when
+		// they run, which would be after the answer was spent.
+		err = f.fits(log.Head)
+	}
+	if err != nil {
 		return nil, nil, errors.Join(err, session.Abandon())
 	}
 	return f, c, nil
@@ -159,7 +165,7 @@ func (f *frame) load(c *call, act action, known *cachedHead) error {
 	f.adopt(known.stored)
 	f.head, f.step = head, int32(head.Step)
 	f.run.epoch.Store(head.Epoch)
-	if err := id.seed.UnmarshalText([]byte(head.Seed)); err != nil {
+	if err := id.seed.UnmarshalText([]byte(head.StepSeed)); err != nil {
 		return fmt.Errorf("the seed of checkpoint %d: %w", head.ID, err)
 	}
 	return nil

@@ -9,13 +9,18 @@ import (
 )
 
 // IdempotencyKey returns the key of the task, or of the branch or [Once] within
-// it, that ctx belongs to. It is the same in every attempt, and after a crash
-// unless steps that were not yet stored are lost. Outside any node it is random.
+// it, that ctx belongs to. It is the same in every attempt, and after a crash:
+// the steps so far are stored first, and a failure to do so ends ctx. Outside any
+// node it is random.
 func IdempotencyKey(ctx context.Context) string {
-	if a := attemptOf(ctx); a != nil {
-		return a.idempotencyKey()
+	a := attemptOf(ctx)
+	if a == nil {
+		return uuid.NewString()
 	}
-	return uuid.NewString()
+	if a.frame.run.durable && a.frame.settings.durability != Sync {
+		_ = a.frame.session.Flush()
+	}
+	return a.idempotencyKey()
 }
 
 func (a *attempt) idempotencyKey() string { return a.keyFor("") }
@@ -25,9 +30,9 @@ func (a *attempt) keyFor(name string) string {
 	return derive(a.frame.run.identity().incarnation, strconv.FormatInt(a.frame.run.epoch.Load(), 10)+"|"+a.site().Within(a.path()+name))
 }
 
-// NewID returns a UUID that is unique in the thread's history, and the same each
-// time that the node runs this far again, in a replay too. Outside any node it
-// is random.
+// NewID returns a UUID that is unique in the thread's history, on all its branches,
+// and the same each time that the task runs this far again. Outside any node it is
+// random.
 func NewID(ctx context.Context) string { return attemptOf(ctx).newID() }
 
 func (a *attempt) newID() string {
