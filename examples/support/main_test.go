@@ -5,6 +5,13 @@ import (
 	"errors"
 	"log"
 	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/examples/internal/demo"
+	"github.com/superstep-go/superstep/nodes/chat/chattest"
 )
 
 func Example() {
@@ -23,4 +30,14 @@ func Example() {
 	//   SEND "Shall I open this ticket? My teapot leaks. Please open a ticket and call [PHONE]."
 	// ada: (confirms)
 	//   SEND "Ticket 1 is open."
+}
+
+func TestTheDeskWorksThroughAModelService(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "")
+	t.Setenv("OPENAI_BASE_URL", chattest.NewServer(t, offline).URL)
+	model, err := demo.Model("served", nil)
+	require.NoError(t, err)
+	d, _ := open(t, model)
+	assert.Equal(t, "Delivery costs $4, and is free above $50. [delivery]", d.ask(t.Context(), "ada", "What does delivery cost?").Reply)
+	assert.True(t, d.ask(t.Context(), "ada", "A ticket, please.").Confirm)
 }
