@@ -70,7 +70,7 @@ func (w *Worker) executionOf(id string) *execution {
 func (w *Worker) execute(x *execution, c claim) {
 	defer w.vacate(x)
 	ctx, run := context.WithoutCancel(x.ctx), c.run
-	x.events.open(run.Attempt, func(events []Event) error { return w.saveEvents(ctx, run, events) })
+	x.events.open(run.Attempt, func(events []Event) error { return w.saveEvents(ctx, c.run, events) })
 
 	result, err := w.attempt(x, c)
 	switch how, cancelled := errors.AsType[cancellation](context.Cause(x.ctx)); {

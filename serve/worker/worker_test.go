@@ -78,8 +78,8 @@ func (s *shop) work(ctx context.Context, e *errand) (err error) {
 			do, err = "no answer", nil
 		}
 	case "count":
-		for i := range 3000 {
-			graph.Emit(ctx, fmt.Sprintf("%1000d", i))
+		for i := range 300 {
+			graph.Emit(ctx, fmt.Sprintf("%8000d", i))
 		}
 	case "fail":
 		err = errors.New(do)
@@ -369,14 +369,14 @@ func TestAFollowerThatFallsBehindMissesNothing(t *testing.T) {
 		_, err = w.Follow(s.Context(), run, 0, func(events []worker.Event) error {
 			for _, e := range events {
 				if e.Kind == worker.Custom {
-					require.Equal(s, fmt.Sprintf(`"%1000d"`, next), string(e.Data))
+					require.Equal(s, fmt.Sprintf(`"%8000d"`, next), string(e.Data))
 					next++
 				}
 			}
 			return s.gates.Pass(s.Context(), "closed count")
 		})
 		require.NoError(s, err)
-		assert.Equal(s, 3000, next)
+		assert.Equal(s, 300, next)
 	})
 }
 
