@@ -82,7 +82,8 @@ func TestOnlyAFreshSignedMentionByAPersonStartsWork(t *testing.T) {
 	assert.Equal(t, 200, deliver(h, "secret", now, strings.Replace(sampleEvent, `"channel"`, `"bot_id":"B1","channel"`, 1)).Code)
 	assert.Equal(t, 200, deliver(h, "secret", now, `{"event_id":"Ev02","event":{"type":"channel_created","channel":{"id":"C2"}}}`).Code)
 	assert.Equal(t, "abc", deliver(h, "secret", now, `{"type":"url_verification","challenge":"abc"}`).Body.String())
-	for thread := range h.tickets.Threads(t.Context(), checkpoint.Filter{}) {
+	for thread, err := range h.tickets.Threads(t.Context(), checkpoint.Filter{}) {
+		require.NoError(t, err)
 		assert.Fail(t, "work was started", thread.ID)
 	}
 }

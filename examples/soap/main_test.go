@@ -58,7 +58,7 @@ func ask(t *testing.T, status int, answer string) (string, int) {
 }
 
 func TestTheFaultCodeDecidesARetryWhateverTheStatus(t *testing.T) {
-	for code, want := range map[string]int{"s:Server": 3, " s:Server.Busy\n": 3, "s:Client": 1, "s:Client.Server": 1, "s:MustUnderstand": 1} {
+	for code, want := range map[string]int{"s:Server": 3, "\n  s:Server.Busy\n": 3, "s:Client": 1, "s:Client.Server": 1, "s:MustUnderstand": 1} {
 		for _, status := range []int{200, 500} {
 			text, requests := ask(t, status, fmt.Sprintf(envelopeXML, fmt.Sprintf(faultXML, code, "because")))
 			assert.Equal(t, want, requests, "%s with HTTP %d", code, status)

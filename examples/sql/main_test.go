@@ -65,7 +65,7 @@ func TestOnlyOneSelectOnTheAllowedTablesRuns(t *testing.T) {
 			`WITH x AS (SELECT 1) DELETE FROM orders RETURNING id`,
 			`SELECT 1; SELECT * FROM staff`,
 			`SELECT 1)) SELECT 1; SELECT * FROM staff; WITH _answer AS (SELECT * FROM (SELECT 1`,
-			`SELECT "nmae" FROM customers`,
+			`SELECT "age" FROM customers`,
 			"SELECT 1\x00",
 		},
 		"too big": {`SELECT zeroblob(1000000000)`},

@@ -66,7 +66,8 @@ func readDocument(dir, name string, fields map[string]any, strict bool) (body st
 		return "", errors.New("it must begin with YAML front matter, between two lines of ---")
 	}
 	var values map[string]yaml.Node
-	if err := yaml.Unmarshal([]byte(parts[1]), &values); err != nil {
+	front := strings.ReplaceAll(parts[1], "\u00a0", " ") // text copied from a page has no-break spaces
+	if err := yaml.Unmarshal([]byte(front), &values); err != nil {
 		return "", fmt.Errorf("its front matter is not valid (indent with spaces, and quote a value that has a colon): %w", err)
 	}
 	seen := map[string]bool{}

@@ -78,6 +78,7 @@ func TestAnAgentsFileIsReadHoweverItWasSaved(t *testing.T) {
 		"Windows":      "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16":       "\xFF\xFE" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 		"loose spaces": "\n\n" + strings.ReplaceAll(clean, "---\n", "---  \n\n"),
+		"no-break":     strings.ReplaceAll(clean, ": ", ":\u00a0"),
 		"capitals":     strings.Replace(clean, "tools", "Tools", 1),
 		"commas":       strings.NewReplacer("[", "", "]", "").Replace(clean),
 		"folded":       strings.Replace(clean, "Writes poems.", ">\n  Writes\n  poems.", 1),
