@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,17 @@ func ApproveIf[A any](tool chat.Tool, needed func(A) bool) chat.Tool {
 		return json.Unmarshal(raw, &args, json.RejectUnknownMembers(true)) != nil || needed(args) ||
 			earlier != nil && earlier(raw)
 	}
+	return tool
+}
+
+// ApproveWithin is [Approve] with a [graph.Deadline] on each question. A call that
+// nobody decides in time is not run, and the model is told so. A tool from
+// [ApproveIf] keeps its condition.
+func ApproveWithin(tool chat.Tool, d time.Duration) chat.Tool {
+	if tool.NeedsApproval == nil {
+		tool = Approve(tool)
+	}
+	tool.ApprovalTime = d
 	return tool
 }
 
@@ -107,7 +119,10 @@ func needsApproval(tool chat.Tool, call chat.ToolCall) bool {
 func approving[S chat.State](key string, tool chat.Tool, call chat.ToolCall) graph.Branch[S] {
 	return graph.Branch[S]{Key: key, Run: func(ctx context.Context, s *S) error {
 		decision, err := ask(ctx, tool, Action{tool.Name, chat.ParseArgs(string(call.Args))})
-		if err != nil {
+		if errors.Is(err, graph.ErrDeadline) {
+			chat.MessagesOf(s).Append(call.Fail("nobody approved this call in time, so it was not run"))
+			return nil
+		} else if err != nil {
 			return err
 		}
 		note := ""
@@ -131,11 +146,15 @@ func approving[S chat.State](key string, tool chat.Tool, call chat.ToolCall) gra
 // ask interrupts until it gets a decision that it can act on.
 func ask(ctx context.Context, tool chat.Tool, action Action) (Decision, error) {
 	description := fmt.Sprintf("The tool %s needs approval.", tool.Name)
+	var options []graph.InterruptOption
+	if tool.ApprovalTime != 0 {
+		options = append(options, graph.Deadline(tool.ApprovalTime))
+	}
 	for {
 		response, err := graph.Interrupt[ApprovalResponse](ctx, ApprovalRequest{
 			Actions: []ActionRequest{{action, description}},
 			Reviews: []ReviewConfig{{tool.Name, []string{approve, edit, reject}, tool.Schema}},
-		})
+		}, options...)
 		if err != nil {
 			return Decision{}, err
 		}

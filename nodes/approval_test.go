@@ -3,6 +3,8 @@ package nodes_test
 import (
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
@@ -80,10 +82,43 @@ func TestApprovalHasLangChainsShapesAndOutlastsBadAnswers(t *testing.T) {
 	assert.Equal(t, []string{"a"}, result.State.Notes.Get())
 }
 
+func TestACallThatNobodyApprovesInTimeIsNotRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const twoDays = 48 * time.Hour
+		var runs atomic.Int32
+		calls := chattest.Call("note", `{"word":"early"}`).Call("note", `{"word":"late"}`).Call("note", `{"word":"free"}`)
+		note := nodes.ApproveIf(noting(&runs), func(w word) bool { return w.Word != "free" })
+		thread := threadOf(t, checkpoint.NewMemory(), agent{
+			Model: chattest.Script(calls, done), Tools: []chat.Tool{nodes.ApproveWithin(note, twoDays)},
+		})
+		due := time.Now().Add(twoDays)
+		result, err := thread.Invoke(t.Context(), saying("hi"))
+		require.NoError(t, err)
+		questions := result.Interrupts
+		require.Len(t, questions, 2)
+
+		time.Sleep(twoDays / 2)
+		result, err = thread.Resume(t.Context(), graph.Answers{questions[0].ID: nodes.Approved()})
+		require.NoError(t, err)
+		assert.WithinDuration(t, due, result.WakeAt, 0, "the other call's deadline has not moved")
+
+		time.Sleep(twoDays / 2)
+		_, err = thread.Resume(t.Context(), nodes.Approved())
+		require.ErrorIs(t, err, graph.ErrDeadline)
+		result, err = thread.Recover(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, []string{
+			"hi", "", "noted early", "Error: nobody approved this call in time, so it was not run", "noted free", "done",
+		}, texts(result.State.Messages.Get()))
+		assert.EqualValues(t, 2, runs.Load())
+	})
+}
+
 func TestApprovalFailsClosed(t *testing.T) {
 	call := chat.ToolCall{Name: "shout", Args: chat.ParseArgs(`{"word":"a"}`)}
 	for name, tool := range map[string]chat.Tool{
 		"outside a graph":          nodes.Approve(shout),
+		"with only a deadline":     nodes.ApproveWithin(shout, time.Hour),
 		"the wrong argument type":  nodes.ApproveIf(shout, func(a struct{ Cents int }) bool { return a.Cents > 0 }),
 		"a second, looser setting": nodes.ApproveIf(nodes.Approve(shout), func(word) bool { return false }),
 	} {

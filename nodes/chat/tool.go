@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,6 +25,8 @@ type Tool struct {
 	// NeedsApproval, if set, says which calls a person must approve first. The
 	// tools node asks, and [Tool.Call], which cannot, fails.
 	NeedsApproval func(args jsontext.Value) bool `json:"-"`
+	// ApprovalTime, if set, is how long that person has to decide.
+	ApprovalTime time.Duration `json:"-"`
 	// Run gets the arguments as a JSON object. It may be called concurrently.
 	// In a graph, graph.IdempotencyKey(ctx) identifies the call across retries
 	// and crashes.
