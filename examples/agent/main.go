@@ -1,13 +1,15 @@
 // Agent is a durable support agent that looks up an order, and pauses for a
 // person before it refunds it.
 //
-// It follows an offline script unless OPENROUTER_API_KEY or OPENAI_BASE_URL is set.
+// It follows an offline script unless OPENROUTER_API_KEY or OPENAI_BASE_URL is set,
+// and sends traces to Langfuse if LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY are.
 package main
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/examples/internal/demo"
@@ -16,6 +18,7 @@ import (
 	"github.com/superstep-go/superstep/nodes"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
+	"github.com/superstep-go/superstep/nodes/tracing/langfuse"
 )
 
 type order struct {
@@ -34,13 +37,13 @@ var refund = chat.NewTool("refund", "Refunds an order in full.", func(_ context.
 	return fmt.Sprintf("Order %d is refunded.", o.Number), nil
 })
 
-func build(model chat.Model, store checkpoint.Store) (*graph.Graph[chat.Conversation], error) {
+func build(model chat.Model, store checkpoint.Store, tracer *langfuse.Client) (*graph.Graph[chat.Conversation], error) {
 	agent, err := nodes.Agent[chat.Conversation]{
 		Name:   "support",
 		Model:  model,
 		System: "You help a shop's customers. Look an order up, and refund it if it arrived damaged.",
 		Tools:  []chat.Tool{findOrder, nodes.Approve(refund)},
-	}.Compile(graph.WithCheckpointer(store))
+	}.Compile(graph.WithCheckpointer(store), tracer.Trace())
 	return agent, err
 }
 
@@ -50,7 +53,16 @@ func run(ctx context.Context, out io.Writer, model chat.Model) error {
 		return err
 	}
 	defer store.Close()
-	agent, err := build(model, store)
+	tracer, err := langfuse.FromEnv(langfuse.Config{}) // does nothing without Langfuse's keys
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := tracer.Close(context.WithoutCancel(ctx)); err != nil {
+			log.Print(err)
+		}
+	}()
+	agent, err := build(model, store, tracer)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +17,7 @@ import (
 	"github.com/superstep-go/superstep/examples/internal/demo"
 	"github.com/superstep-go/superstep/examples/internal/indextest"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
+	"github.com/superstep-go/superstep/nodes/tracing/langfuse"
 )
 
 const transcript = `user       "Order 1042 arrived broken. Please refund it."
@@ -23,6 +30,8 @@ assistant  "Sorry about the teapot. Your $35 is on its way back."
 `
 
 func TestTheRefundWaitsForApproval(t *testing.T) {
+	t.Setenv("LANGFUSE_PUBLIC_KEY", "")
+	t.Setenv("LANGFUSE_SECRET_KEY", "")
 	for wantModel, baseURL := range map[string]string{"scripted": "", "served": chattest.NewServer(t, script()).URL} {
 		t.Setenv("OPENROUTER_API_KEY", "")
 		t.Setenv("OPENAI_API_KEY", "")
@@ -37,8 +46,36 @@ func TestTheRefundWaitsForApproval(t *testing.T) {
 	}
 }
 
+func TestLangfuseGetsTheTraces(t *testing.T) {
+	var mu sync.Mutex
+	var spans bytes.Buffer
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		body, err := gzip.NewReader(r.Body)
+		if assert.NoError(t, err) {
+			_, err = spans.ReadFrom(body)
+			assert.NoError(t, err)
+		}
+	}))
+	defer server.Close()
+	t.Setenv("LANGFUSE_BASE_URL", server.URL)
+	t.Setenv("LANGFUSE_PUBLIC_KEY", "pk")
+	t.Setenv("LANGFUSE_SECRET_KEY", "sk")
+
+	require.NoError(t, run(t.Context(), io.Discard, script()))
+
+	mu.Lock()
+	defer mu.Unlock()
+	for _, want := range []string{"ticket-1", "invoke_workflow support", "chat scripted", "execute_tool refund"} {
+		assert.Contains(t, spans.String(), want)
+	}
+}
+
 func TestTheIndexShowsTheGraph(t *testing.T) {
-	g, err := build(script(), checkpoint.NewMemory())
+	tracer, err := langfuse.New(langfuse.Config{})
+	require.NoError(t, err)
+	g, err := build(script(), checkpoint.NewMemory(), tracer)
 	require.NoError(t, err)
 	indextest.AssertDrawn(t, g)
 }
