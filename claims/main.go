@@ -25,6 +25,7 @@ import (
 
 type commands struct {
 	Demo     demoCmd     `cmd:"" help:"Watch a claim be paid, and another pause for a sign-off. Needs no set-up."`
+	Serve    serveCmd    `cmd:"" help:"Start the web application: dashboard, copilot and gateway."`
 	Work     workCmd     `cmd:"" help:"Have the agent work claims."`
 	SignOff  signOffCmd  `cmd:"" help:"Sign off a held approval, which pays it."`
 	SendBack sendBackCmd `cmd:"" help:"Send a held approval back to the agent, with a note."`
