@@ -2,9 +2,12 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"runtime"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -97,9 +100,31 @@ func decode(e Entry) (*Record, error) {
 	return r, nil
 }
 
+// decodeEach decodes entries, on all cores if there are enough to repay that.
+func decodeEach(entries []Entry) ([]*Record, error) {
+	const minShare = 128
+	records := make([]*Record, len(entries))
+	errs := make([]error, max(1, min(runtime.GOMAXPROCS(0), len(entries)/minShare)))
+	share := func(w int) {
+		for i := w * len(entries) / len(errs); i < (w+1)*len(entries)/len(errs) && errs[w] == nil; i++ {
+			records[i], errs[w] = decode(entries[i])
+		}
+	}
+	var others sync.WaitGroup
+	for w := 1; w < len(errs); w++ {
+		others.Go(func() { share(w) })
+	}
+	share(0)
+	others.Wait()
+	return records, cmp.Or(errs...)
+}
+
 // decodeAll reads consecutive entries and resolves their references.
 func decodeAll(entries []Entry) ([]*Record, error) {
-	records := make([]*Record, len(entries))
+	records, err := decodeEach(entries)
+	if err != nil {
+		return nil, err
+	}
 	places := make([][]*jsontext.Value, len(entries))
 	place := func(seq, index int64, known int) *jsontext.Value {
 		i := seq - entries[0].Seq
@@ -120,11 +145,7 @@ func decodeAll(entries []Entry) ([]*Record, error) {
 		if want := entries[0].Seq + int64(i); e.Seq != want {
 			return nil, damaged(want, errors.New("it is missing"))
 		}
-		r, err := decode(e)
-		if err != nil {
-			return nil, err
-		}
-		records[i] = r
+		r := records[i]
 		for _, ref := range r.Refs {
 			to, from := place(e.Seq, ref[0], i), place(ref[1], ref[2], i)
 			if to == nil || from == nil || *from == nil {

@@ -70,12 +70,12 @@ func (b *Builder[S]) AddNode(name string, node Node[S], options ...NodeOption) {
 	b.nodes = append(b.nodes, spec)
 }
 
-// AddEdge has to run in the step after from finishes.
+// AddEdge runs the second node in the step after the first finishes.
 func (b *Builder[S]) AddEdge(from, to string) {
 	b.edges = append(b.edges, edgeSpec{from: []string{from}, to: []string{to}})
 }
 
-// AddJoin has to run once all of from have finished, in the same step or not.
+// AddJoin runs a node once all of from have finished, in the same step or not.
 func (b *Builder[S]) AddJoin(from []string, to string) {
 	b.edges = append(b.edges, edgeSpec{from: slices.Clone(from), to: []string{to}})
 }

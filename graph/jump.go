@@ -13,7 +13,7 @@ import (
 	"github.com/superstep-go/superstep/graph/internal/codec"
 )
 
-// Goto has nodes run in the next step, beside whatever the task's edges lead to.
+// Goto runs nodes in the next step, beside whatever the task's edges lead to.
 // A mistake fails the task even if the error is dropped.
 func Goto(ctx context.Context, nodes ...string) error {
 	a := attemptOf(ctx)

@@ -31,7 +31,8 @@ func (t *Thread[S]) recover(ctx context.Context, options []RunOption) (result *S
 // Recover finds the graph's threads that need [Thread.Recover] and runs them, up
 // to 32 at a time. It returns the ids of those that it ran, and the errors of
 // those that failed. Call it at start-up and then every few seconds, from any
-// number of processes: a thread that another has taken is skipped.
+// number of processes: a thread that another has taken is skipped. It returns only
+// when its runs have stopped, so give each call a goroutine of its own.
 func (g *Graph[S]) Recover(ctx context.Context, options ...RunOption) ([]string, error) {
 	var (
 		running sync.WaitGroup

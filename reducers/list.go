@@ -43,12 +43,12 @@ func (l *List[T]) Last() (item T, ok bool) {
 // Get returns a copy of all the items.
 func (l *List[T]) Get() []T { return l.channel.CopyAll(l.channel.Items().Slice()) }
 
-// All yields each index with a copy of its item.
-func (l *List[T]) All() iter.Seq2[int, T] {
+// All yields a copy of each item, in order.
+func (l *List[T]) All() iter.Seq[T] {
 	items := l.channel.Items()
-	return func(yield func(int, T) bool) {
+	return func(yield func(T) bool) {
 		for i := range items.Len() {
-			if !yield(i, l.channel.Copy(items.At(i))) {
+			if !yield(l.channel.Copy(items.At(i))) {
 				return
 			}
 		}

@@ -144,7 +144,7 @@ func agree(t *testing.T, m model, s *state) {
 	same("Len", []int{len(m.List), len(m.ByID), len(m.Map), len(m.Set)}, []int{s.List.Len(), s.ByID.Len(), s.Map.Len(), s.Set.Len()})
 
 	same("List.Get", m.List, s.List.Get())
-	same("List.All", maps.Collect(slices.All(m.List)), maps.Collect(s.List.All()))
+	same("List.All", slices.Collect(slices.Values(m.List)), slices.Collect(s.List.All()))
 	same("List.Last", lastOf(m.List), pointerIf(s.List.Last()))
 
 	same("ByID.Get", m.ByID, s.ByID.Get())

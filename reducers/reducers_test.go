@@ -48,7 +48,7 @@ func TestEveryReadIsACopy(t *testing.T) {
 
 	read := slices.Concat(
 		[]item{given, s.List.At(0), *pointerIf(s.List.Last()), *pointerIf(s.ByID.Last()), *pointerIf(s.ByID.Lookup("id"))},
-		[]item{*pointerIf(s.Map.Lookup(1)), s.Map.Get()[1], maps.Collect(s.Map.All())[1], maps.Collect(s.List.All())[0]},
+		[]item{*pointerIf(s.Map.Lookup(1)), s.Map.Get()[1], maps.Collect(s.Map.All())[1], slices.Collect(s.List.All())[0]},
 		s.List.Get(), s.ByID.Get(), slices.Collect(s.ByID.All()), slices.Collect(s.ByID.Backward()),
 	)
 	for _, it := range read {
@@ -61,7 +61,7 @@ func TestAChannelMayBeWrittenWhileItIsRangedOver(t *testing.T) {
 	var s state
 	s.List.Append(item{ID: "a"}, item{ID: "b"})
 	s.Set.Add("a", "b")
-	for _, it := range s.List.All() {
+	for it := range s.List.All() {
 		s.List.Append(it)
 	}
 	for word := range s.Set.All() {

@@ -38,7 +38,7 @@ func FanOut(store Store, tasks, calls int) trial.Setup {
 	b.AddEdge("join", graph.End)
 
 	check := func(s *gathering) error {
-		for i, item := range s.Items.All() {
+		for i, item := range s.Items.Get() {
 			if item != i {
 				return errors.New("wrong result: the items are out of order")
 			}

@@ -13,7 +13,16 @@ import (
 var (
 	appendStep = &statement{
 		name: "superstep_step", writes: true,
-		sql:    `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, true) IS NOT NULL`,
+		sql: `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, true) IS NOT NULL`,
+		// The function is there to keep a plan behind a pooler. Calling it costs a
+		// tenth of a step, so a connection that can keep its own does without.
+		direct: `WITH moved AS (
+				UPDATE superstep.threads SET
+					revision = $5, base = $6, status = $7, wake_at = $8, version = $9, updated = now(),
+					token = CASE WHEN $3 IS NOT NULL THEN token END,
+					expires = coalesce(clock_timestamp() + $3, '-infinity')
+				WHERE id = $1 AND token = $2 AND revision = $4 RETURNING serial)
+			INSERT INTO superstep.entries SELECT serial, $5, $10 FROM moved RETURNING true`,
 		params: append(appendOne.params[:9:9], pgtype.ByteaOID),
 	}
 	appendOne = &statement{

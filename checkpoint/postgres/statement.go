@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -26,7 +27,9 @@ type statement struct {
 	sql    string
 	params []uint32
 	// name, if set, is what to prepare it as on a direct connection.
-	name   string
+	name string
+	// direct, if set, is what to prepare in place of sql. It gives the same rows.
+	direct string
 	writes bool
 }
 
@@ -68,8 +71,9 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 	}
 	binary := []int16{pgx.BinaryFormatCode}
 	var result *pgconn.ResultReader
-	if sess.prepared[st] {
-		result = pg.ExecPrepared(ctx, st.name, b.ParamValues, b.ParamFormats, binary)
+	if p := sess.prepared[st]; p != nil {
+		p.uses++
+		result = pg.ExecStatement(ctx, p.StatementDescription, b.ParamValues, b.ParamFormats, binary)
 	} else {
 		result = pg.ExecParams(ctx, st.sql, b.ParamValues, st.params, b.ParamFormats, binary)
 	}
@@ -88,8 +92,17 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 type session struct {
 	// direct means that every statement reaches the same server process.
 	direct   bool
-	prepared map[*statement]bool
+	prepared map[*statement]*prepared
 }
+
+type prepared struct {
+	*pgconn.StatementDescription
+	uses int
+}
+
+// replanEvery is how many uses the plan of a direct statement lasts. Nothing else
+// keeps one that was made while a table was small from scanning it once it is large.
+const replanEvery = 1024
 
 const sessionKey = "superstep.session"
 
@@ -107,14 +120,21 @@ func sessionOf(ctx context.Context, pg *pgconn.PgConn, st *statement) (*session,
 		if result.Err != nil {
 			return nil, result.Err
 		}
-		sess = &session{direct: result.CommandTag.RowsAffected() == 1, prepared: map[*statement]bool{}}
+		sess = &session{direct: result.CommandTag.RowsAffected() == 1, prepared: map[*statement]*prepared{}}
 		pg.CustomData()[sessionKey] = sess
 	}
-	if sess.direct && !sess.prepared[st] {
-		if _, err := pg.Prepare(ctx, st.name, st.sql, st.params); err != nil {
+	if p := sess.prepared[st]; p != nil && st.direct != "" && p.uses >= replanEvery {
+		if err := pg.Deallocate(ctx, st.name); err != nil {
 			return nil, err
 		}
-		sess.prepared[st] = true
+		delete(sess.prepared, st)
+	}
+	if sess.direct && sess.prepared[st] == nil {
+		description, err := pg.Prepare(ctx, st.name, cmp.Or(st.direct, st.sql), st.params)
+		if err != nil {
+			return nil, err
+		}
+		sess.prepared[st] = &prepared{StatementDescription: description}
 	}
 	return sess, nil
 }
