@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/uuid"
 
 	"github.com/superstep-go/superstep/nodes/chat"
 )
@@ -116,8 +115,6 @@ func parseMessages(field string, value jsontext.Value) (jsontext.Value, error) {
 		if messages[i], err = parseMessage(fmt.Sprintf("%s.%d", field, i), item); err != nil {
 			return nil, err
 		}
-		// The graph would give an edited message the id of the one on the other branch.
-		messages[i].ID = cmp.Or(messages[i].ID, uuid.NewString())
 	}
 	return json.Marshal(messages)
 }

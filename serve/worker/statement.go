@@ -60,9 +60,9 @@ func over[T any](items []T, row func(T) []any, s sqldb.Statement) sqldb.Statemen
 
 // batched returns a queue in which concurrent calls share one call of many, and
 // so one round trip and one flush to disk.
-func batched[In, Out any](many func(context.Context, []In) ([]Out, error)) *batch.Queue[In, Out] {
+func batched[In, Out any](db sqldb.Database, many func(context.Context, []In) ([]Out, error)) *batch.Queue[In, Out] {
 	return &batch.Queue[In, Out]{
-		Width: 2,
+		Width: db.Writers(),
 		Alone: func(ctx context.Context, in In) (out Out, err error) {
 			outs, err := many(ctx, []In{in})
 			if err != nil {

@@ -132,7 +132,8 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	w.slots = make(chan struct{}, c.Concurrency)
-	w.admissions, w.claims, w.saves, w.endings = batched(w.admitHere), batched(w.claim), batched(w.save), batched(w.end)
+	w.admissions, w.claims = batched(w.db, w.admitHere), batched(w.db, w.claim)
+	w.saves, w.endings = batched(w.db, w.save), batched(w.db, w.end)
 	w.consumer, err = w.db.NewConsumer(w.riverConfig())
 	return err
 }

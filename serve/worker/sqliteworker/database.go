@@ -42,6 +42,7 @@ type database struct {
 }
 
 func (db *database) Store() checkpoint.Store { return db.store }
+func (db *database) Writers() int            { return 1 }
 
 func (db *database) Close() {
 	_ = db.writer.Acquire(context.Background(), 1) // fails only if its context ends

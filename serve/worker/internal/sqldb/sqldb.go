@@ -59,6 +59,8 @@ type Database interface {
 	Executor
 	// Store returns that checkpoint store.
 	Store() checkpoint.Store
+	// Writers is how many batches of writes it pays to have under way at once.
+	Writers() int
 	// Transact commits what fn does, unless it fails.
 	Transact(ctx context.Context, fn func(Tx) error) error
 	// Adopt wraps a transaction of the database's own driver.
