@@ -169,7 +169,7 @@ type note struct{ ID, Text string }
 func (n note) Key() string       { return n.ID }
 func (n *note) SetKey(id string) { n.ID = id }
 
-func TestAnItemWithNoIDGetsOneThatAReplayRepeats(t *testing.T) {
+func TestAnItemWithNoIDGetsOneOfItsOwn(t *testing.T) {
 	type notes struct{ Notes reducers.ByID[note] }
 	add := func(s *notes) { s.Notes.Upsert(note{Text: "same"}, note{Text: "same"}) }
 	thread := compile(t, add, add).Thread("t")
@@ -179,7 +179,8 @@ func TestAnItemWithNoIDGetsOneThatAReplayRepeats(t *testing.T) {
 
 	replayed, err := thread.Replay(t.Context(), first.Parent)
 	require.NoError(t, err)
-	assert.Equal(t, first.State.Notes.Get(), replayed.State.Notes.Get())
+	assert.Equal(t, first.State.Notes.Get()[:2], replayed.State.Notes.Get()[:2], "the input's items are shared")
+	assert.NotContains(t, first.State.Notes.Get(), replayed.State.Notes.Get()[2], "the new branch's are not")
 
 	second, err := thread.Invoke(t.Context(), add)
 	require.NoError(t, err)
