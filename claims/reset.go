@@ -8,8 +8,11 @@ import (
 	"os"
 	"strings"
 
+	"github.com/superstep-go/superstep/claims/app/copilot"
+	"github.com/superstep-go/superstep/claims/app/recall"
 	"github.com/superstep-go/superstep/claims/database"
 	"github.com/superstep-go/superstep/claims/firm"
+	"github.com/superstep-go/superstep/nodes/memory"
 )
 
 type resetCmd struct {
@@ -23,7 +26,7 @@ func (c resetCmd) Run(ctx context.Context, s *sources) error {
 	}
 	defer db.Close()
 	stderr.Linef("Database: %s", db.Name)
-	if !c.Yes && !confirm(ctx, "Remove UnderCover's claims, decisions, payments, runs, rounds and threads from it? Nothing else is touched.") {
+	if !c.Yes && !confirm(ctx, "Remove UnderCover's claims, decisions, payments, runs, rounds, threads and memories from it? Nothing else is touched.") {
 		return errors.New("nothing was removed; answer yes, or give --yes")
 	}
 
@@ -62,10 +65,26 @@ func deleteThreads(ctx context.Context, db *database.Database) (int, error) {
 			return err
 		}
 		claims, err := runner.DeleteThreads(ctx)
-		deleted += claims
-		return err
+		if err != nil {
+			return err
+		}
+		conversations, err := copilot.DeleteThreads(ctx, db.Store)
+		if err != nil {
+			return err
+		}
+		deleted += claims + conversations
+		return forget(ctx, db)
 	})
 	return deleted, err
+}
+
+// forget removes what is remembered of customers and handlers.
+func forget(ctx context.Context, db *database.Database) error {
+	store, err := db.Memory(ctx)
+	if err != nil {
+		return err
+	}
+	return store.DeleteAll(ctx, memory.Namespace{recall.Root})
 }
 
 func confirm(ctx context.Context, question string) bool {

@@ -59,7 +59,7 @@ func (c serveCmd) Run(ctx context.Context, s *sources) error {
 	}
 	o.introduce()
 
-	memory, err := app.OpenMemory(ctx, o.Store)
+	memory, err := o.Memory(ctx)
 	if err != nil {
 		return err
 	}

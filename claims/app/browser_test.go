@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/superstep-go/superstep/claims/app/signin"
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/dataset"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
@@ -52,6 +53,7 @@ func (b browser) Fill(selector, text string) {
 func (b browser) look(name string) {
 	b.t.Helper()
 	b.Wait(`document.readyState == "complete" && !document.querySelector("[aria-busy=true]")`)
+	b.Eval(`scrollTo(0, 0)`, nil)
 	if os.Getenv("SUPERSTEP_SCREENSHOTS") != "" {
 		b.Dark(true)
 		b.Screenshot(name + "-dark")
@@ -249,4 +251,16 @@ func TestAJuniorHandlerSeesACustomersMarkupAsTextAndCanSignNothingOff(t *testing
 		assert.Contains(t, b.Text(".heading"), "Only a senior handler")
 		assert.Empty(t, b.Texts("main button"))
 	}
+}
+
+func TestSigningInWithAPassword(t *testing.T) {
+	t.Parallel()
+	b := open(t, newSite(t, setup{provider: signin.Provider{SupabaseURL: newSupabase(t, true).url, SupabaseKey: "publishable"}}).url)
+	b.Fill("[name=email]", theo)
+	b.Fill("[name=password]", "wrong\r")
+	b.WaitText("#notice", "the password is wrong")
+	b.look("sign-in-password")
+	b.Fill("[name=email]", theo)
+	b.Fill("[name=password]", "right\r")
+	b.WaitText(".me", "Theo Nakamura")
 }

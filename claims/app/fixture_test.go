@@ -73,7 +73,7 @@ func newSite(t testing.TB, c setup) *site {
 	s := &site{t: t, url: "http://" + server.Listener.Addr().String()}
 	s.Firm = &firm.Firm{Backend: claimstest.Seed(t, db, &data, c.cases...), Store: db.Store, Data: &data, Models: c.models}
 
-	memory, err := app.OpenMemory(t.Context(), db.Store)
+	memory, err := db.Memory(t.Context())
 	require.NoError(t, err)
 	p, err := platform.Start(t.Context(), platform.Config{Flags: c.flags, Backend: s.Backend, Memory: recall.In(memory)})
 	require.NoError(t, err)

@@ -130,7 +130,7 @@ func TestSigningInThroughSupabase(t *testing.T) {
 	t.Parallel()
 	project := newSupabase(t, true)
 	s := newSite(t, setup{provider: signin.Provider{SupabaseURL: project.url, SupabaseKey: "publishable"}})
-	assert.Contains(t, s.stranger().do("POST /sign-in", "password=wrong&email="+ingrid).body, "the password is wrong")
+	assert.Equal(t, http.StatusUnauthorized, s.stranger().do("POST /sign-in", "password=wrong&email="+ingrid).status)
 	assert.Contains(t, s.stranger().ok("POST /sign-in", "password=right&email="+ingrid), "Ingrid Salcedo")
 
 	bearing := func(token string) user { return s.stranger().with("Authorization", "Bearer "+token) }

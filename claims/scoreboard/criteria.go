@@ -9,6 +9,7 @@ import (
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/dataset"
 	"github.com/superstep-go/superstep/claims/firm"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
 
 const leastStraightThrough = 0.7
@@ -46,7 +47,7 @@ func Criteria(ctx context.Context, f *firm.Firm, v agent.Version) ([]Criterion, 
 			return c
 		}
 		c.Met = !Exceeds(least, got)
-		c.Evidence = fmt.Sprintf("%.2f for version %d with %s, in runs %v", got, v.Number, team.Name, average.Runs)
+		c.Evidence = fmt.Sprintf("%.2f for version %d with %s, over %s", got, v.Number, team.Name, phrase.Count(len(runs), "run"))
 		return c
 	}
 	records, err := f.Backend.List(ctx)

@@ -17,7 +17,7 @@ func (d *Dashboard) configuration(r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	facts := [][2]string{{"Deciding with", team.Description}, {"Data", d.records.Source()}, {"Sign-in", string(d.Gate.Method())}}
+	facts := [][2]string{{"Deciding with", capitalize(team.Description)}, {"Data", "Seeded with " + d.records.Source()}, {"Sign-in", capitalize(string(d.Gate.Method()))}}
 	return page{template: "configuration", Title: "Configuration", Section: "configuration", Data: struct {
 		*dataset.Dataset
 		Version  agent.Version

@@ -1,10 +1,9 @@
-package app
+package database
 
 import (
 	"context"
 	"fmt"
 
-	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/checkpoint/postgres"
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
 	"github.com/superstep-go/superstep/nodes/memory"
@@ -12,13 +11,13 @@ import (
 	sqlitememory "github.com/superstep-go/superstep/nodes/memory/sqlite"
 )
 
-// OpenMemory returns the memory that shares a store's database and connections.
-func OpenMemory(ctx context.Context, store checkpoint.Store) (*memory.Store, error) {
-	switch store := store.(type) {
+// Memory returns the long-term memory, which shares the store's connections.
+func (d *Database) Memory(ctx context.Context) (*memory.Store, error) {
+	switch store := d.Store.(type) {
 	case *sqlite.Store:
 		return sqlitememory.New(ctx, store.DB())
 	case *postgres.Store:
 		return pgmemory.New(ctx, store.Pool())
 	}
-	return nil, fmt.Errorf("a %T has no database for a memory", store)
+	return nil, fmt.Errorf("a %T has no database for a memory", d.Store)
 }
