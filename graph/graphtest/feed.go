@@ -38,12 +38,11 @@ type feed struct {
 }
 
 func (f *feed) reset() {
-	f.Store, f.playing, f.lacking, f.stops, f.fed = checkpoint.NewMemory(), transcribe(nil), map[*task]string{}, nil, 0
+	f.Store, f.playing, f.lacking, f.stops, f.fed = hookless{checkpoint.NewMemory()}, transcribe(nil), map[*task]string{}, nil, 0
 }
 
-// Append drops a commit's hooks and takes note of its records.
+// Append takes note of a commit's records.
 func (f *feed) Append(ctx context.Context, c checkpoint.Commit) error {
-	c.Hooks = nil
 	if err := f.Store.Append(ctx, c); err != nil {
 		return err
 	}

@@ -22,7 +22,8 @@ import (
 // breakpoints and skips sleeps.
 type Scenario[S any] struct {
 	// Graph builds the graph afresh, with its fakes, for each play. If it has a
-	// checkpointer, that must be new too; if not, it gets one in memory.
+	// checkpointer, that must be new too; if not, it gets one in memory, which
+	// runs no OnCommit function.
 	Graph func() (*graph.Graph[S], error)
 	// Input, which may be nil, makes the first writes.
 	Input func(*S)
@@ -67,7 +68,7 @@ func (s Scenario[S]) prepare(t testing.TB) *performance[S] {
 	t.Helper()
 	g, err := s.Graph()
 	if err == nil && g.Checkpointer() == nil {
-		g, err = g.With(graph.WithCheckpointer(checkpoint.NewMemory()))
+		g, err = g.With(graph.WithCheckpointer(hookless{checkpoint.NewMemory()}))
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -76,6 +77,14 @@ func (s Scenario[S]) prepare(t testing.TB) *performance[S] {
 		t.Fatal("Scenario.Graph must give each graph a new checkpointer, or none")
 	}
 	return &performance[S]{Scenario: s, graph: g, probe: probe.Probe{Seed: scenarioSeed}}
+}
+
+// hookless stands in for a SQL store, and so drops the hooks that need one.
+type hookless struct{ checkpoint.Store }
+
+func (s hookless) Append(ctx context.Context, c checkpoint.Commit) error {
+	c.Hooks = nil
+	return s.Store.Append(ctx, c)
 }
 
 // baseline plays the scenario undisturbed.

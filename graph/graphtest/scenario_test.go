@@ -87,6 +87,19 @@ func TestCrashRunsOnCommitInTheGraphsOwnStore(t *testing.T) {
 	}
 }
 
+func TestAGraphWithOnCommitPlaysWithoutItsDatabase(t *testing.T) {
+	b := graph.New[state]("shop")
+	b.AddNode("pay", func(ctx context.Context, s *state) error {
+		s.Log.Append("paid")
+		return sqlite.OnCommit(ctx, func(context.Context, *sql.Tx) error { return errors.New("it ran") })
+	})
+	b.AddEdge(graph.Start, "pay")
+	s := graphtest.Scenario[state]{Graph: func() (*graph.Graph[state], error) { return b.Compile() }}
+	final, _ := graphtest.Run(t, s)
+	assert.Equal(t, []string{"paid"}, final.Log.Get())
+	graphtest.Crash(t, s)
+}
+
 func TestASoundGraphSurvivesEveryCrashInEveryMode(t *testing.T) {
 	for _, mode := range []graph.Durability{graph.Sync, graph.Async, graph.OnExit} {
 		graphtest.Crash(t, scenario(func() *graph.Graph[state] {
