@@ -31,9 +31,11 @@ func (r *Recording) Replay(ctx context.Context) (*graphtest.Trace, backend.Recor
 	}
 	defer db.Close()
 	s := stage{r, scratch}
-	runner, err := claimgraph.New(claimgraph.Config{
+	config := claimgraph.Config{
 		Backend: scratch, Store: checkpoint.NewMemory(), Tools: s.tools(), Options: []graph.Option{graph.WithMiddleware(s.set)},
-	})
+	}
+	s.standIn(&config)
+	runner, err := claimgraph.New(config)
 	if err != nil {
 		return nil, backend.Record{}, err
 	}
