@@ -64,7 +64,7 @@ func (c *runtimeCmd) connect(ctx context.Context, s *sources, o *office) (_ gate
 	if c.MemoryID != "" {
 		memory.Store = agentCoreMemory{bedrockagentcore.NewFromConfig(account), c.MemoryID}
 	} else {
-		store, err := memoryIn(ctx, o.db)
+		store, err := o.db.Memory(ctx)
 		if err != nil {
 			return nil, err
 		}
