@@ -155,6 +155,15 @@ func TestTheCoursesOwnTablesAreLeftAlone(t *testing.T) {
 	END $$`)
 }
 
+func TestACommandAboutAnUnknownClaimSeedsNothing(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	for _, args := range [][]string{{"show", "CLM-1"}, {"work", "CLM-1"}, {"sign-off", "CLM-1", "--as", "HND-01"}} {
+		sh.fails(`there is no claim "CLM-1" in the built-in data`, args...)
+	}
+	sh.run("list", "--data", dataWith(t, `"summary": "`, `"summary": "Other data. `))
+}
+
 func TestBadInputGivesOneLineAndMakesNoDatabase(t *testing.T) {
 	t.Parallel()
 	broken := dataWith(t, `"amount": 265`, `"amount": "lots"`)

@@ -133,7 +133,7 @@ func printChanges(runs []scoreboard.Run, headings []string, changes []scoreboard
 		stdout.Linef("These runs are not of the same claims, so a difference may be the claims' and not the agent's.")
 	}
 	if len(changes) == 0 {
-		stdout.Linef("No claim changed.")
+		stdout.Linef("No claim that these runs share changed.")
 		return
 	}
 	rows := [][]string{append([]string{"CHANGED", "HANDLER"}, headings...)}

@@ -156,7 +156,7 @@ func printTotals(report dispatch.Report, decider string) error {
 	cost, worked := report.Totals()
 	wall := report.Finished.Sub(report.Started).Seconds()
 	printTally(decider, tally)
-	stdout.Linef("%s took %.2f s over %s, whose own times add up to %.2f s (%.1fx).", plural(report.Agents, "agent"), wall, plural(n, "claim"), worked, worked/wall)
+	stdout.Linef("%s took %.2f s over %s, whose own times add up to %.2f s: %.1f at once, on average.", plural(report.Agents, "agent"), wall, plural(n, "claim"), worked, worked/wall)
 	stdout.Linef("Per claim: %.2f s and $%.4f. In all: $%.4f.", worked/float64(n), cost/float64(n), cost)
 	if report.Resumed {
 		stdout.Linef("The time includes the gap before it was resumed. What was lost in flight is not counted.")

@@ -14,6 +14,7 @@ import (
 type exportCmd struct{ claimArg }
 
 func (c exportCmd) Run(ctx context.Context, s *sources) error {
+	s.claims = []string{c.Claim}
 	o, err := s.open(ctx)
 	if err != nil {
 		return err

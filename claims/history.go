@@ -16,6 +16,7 @@ import (
 type historyCmd struct{ claimArg }
 
 func (c historyCmd) Run(ctx context.Context, s *sources) error {
+	s.claims = []string{c.Claim}
 	o, err := s.open(ctx)
 	if err != nil {
 		return err

@@ -40,6 +40,7 @@ func (c sendBackCmd) Run(ctx context.Context, s *sources) error {
 // review saves a senior's answer first and resumes the thread after. If the
 // process dies in between, the answer stands, and "work" resumes the thread.
 func (a reviewArgs) review(ctx context.Context, s *sources, answer func(o office, decision int) (backend.Record, error)) error {
+	s.claims = []string{a.Claim}
 	o, err := s.open(ctx)
 	if err != nil {
 		return err

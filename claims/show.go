@@ -14,6 +14,7 @@ import (
 type showCmd struct{ claimArg }
 
 func (c showCmd) Run(ctx context.Context, s *sources) error {
+	s.claims = []string{c.Claim}
 	o, err := s.open(ctx)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/data"
@@ -20,6 +21,8 @@ type sources struct {
 	Data string `placeholder:"DIR" help:"A data folder. By default, what the database was seeded with, or else the built-in data."`
 	DB   string `placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. By default DATABASE_URL, or else undercover.db."`
 
+	// claims are those that the command names.
+	claims  []string
 	dataset *dataset.Dataset
 	seed    backend.Seed
 }
@@ -70,11 +73,11 @@ func (s *sources) open(ctx context.Context) (office, error) {
 	if err != nil {
 		return office{}, err
 	}
-	var b *backend.Backend
-	if s.Data == "" {
-		b, err = db.Tables.Open(ctx)
-	}
+	b, err := db.Tables.Open(ctx)
 	if b == nil && err == nil {
+		err = s.checkClaims()
+	}
+	if err == nil && (b == nil || s.Data != "") {
 		b, err = db.Tables.Seed(ctx, s.seed)
 	}
 	if errors.As(err, new(*backend.OtherDataError)) {
@@ -85,6 +88,17 @@ func (s *sources) open(ctx context.Context) (office, error) {
 	}
 	stderr.Linef("Database: %s, with %s", db.Name, b.Source())
 	return office{db, b}, nil
+}
+
+// checkClaims keeps a command that is bound to fail, as when --data was forgotten,
+// from seeding a database with the wrong data.
+func (s *sources) checkClaims() error {
+	for _, id := range s.claims {
+		if !slices.ContainsFunc(s.seed.Cases, func(c dataset.Case) bool { return c.Claim.ID == id }) {
+			return fmt.Errorf("there is no claim %q in %s", id, s.seed.Source)
+		}
+	}
+	return nil
 }
 
 // loadSeeded loads the folder that the database was seeded with, since the

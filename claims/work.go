@@ -19,6 +19,7 @@ type workCmd struct {
 }
 
 func (c workCmd) Run(ctx context.Context, s *sources) error {
+	s.claims = c.Claims
 	o, err := s.openWith(ctx, c.Models)
 	if err != nil {
 		return err
