@@ -1,5 +1,6 @@
-// Server serves an offline chat agent, as assistant "agent", to LangGraph's SDKs
-// and chat interfaces on this machine. Its one tool needs a person's approval.
+// Server serves a chat agent, as assistant "agent", to LangGraph's SDKs and chat
+// interfaces on this machine. Its one tool needs a person's approval. Without
+// --addr it serves one conversation, with itself as the client.
 package main
 
 import (
@@ -8,15 +9,14 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
-	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/examples/internal/demo"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes"
 	"github.com/superstep-go/superstep/nodes/chat"
@@ -28,7 +28,7 @@ import (
 )
 
 // run serves until ctx ends.
-func run(ctx context.Context, out io.Writer, listener net.Listener, path string) error {
+func run(ctx context.Context, out io.Writer, listener net.Listener, path string, model chat.Model) error {
 	store, err := sqlite.Open(ctx, path)
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func run(ctx context.Context, out io.Writer, listener net.Listener, path string)
 	}
 	agent, err := nodes.Agent[chat.Conversation]{
 		Name:  "agent",
-		Model: offline,
+		Model: model,
 		Tools: []chat.Tool{nodes.Approve(refund)},
 	}.Compile(graph.WithCheckpointer(store))
 	if err != nil {
@@ -85,18 +85,18 @@ func run(ctx context.Context, out io.Writer, listener net.Listener, path string)
 }
 
 func main() {
-	addr := flag.String("addr", "127.0.0.1:2024", "the address to listen on")
-	path := flag.String("db", "server.db", "the SQLite file that keeps the threads")
-	flag.Parse()
-	log.SetFlags(0)
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the program at once
-	listener, err := net.Listen("tcp", *addr)
-	if err == nil {
-		err = run(ctx, os.Stdout, listener, *path)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
+	addr := flag.String("addr", "", "the address to listen on, such as 127.0.0.1:2024")
+	path := flag.String("db", "server.db", "the SQLite file that keeps the threads, with --addr")
+	demo.Main(offline, func(ctx context.Context, out io.Writer, model chat.Model) error {
+		if *addr == "" {
+			return demonstrate(ctx, out, model)
+		}
+		ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM)
+		defer stop()
+		listener, err := net.Listen("tcp", *addr)
+		if err != nil {
+			return err
+		}
+		return run(ctx, out, listener, *path, model)
+	})
 }

@@ -20,7 +20,7 @@ func serve(t *testing.T, path string) (send func(host, route, body string) (int,
 	ctx, cancel := context.WithCancel(t.Context())
 	var out strings.Builder
 	ended := make(chan error, 1)
-	go func() { ended <- run(ctx, &out, listener, path); listener.Close() }()
+	go func() { ended <- run(ctx, &out, listener, path, offline); listener.Close() }()
 
 	send = func(host, route, body string) (int, string) {
 		method, path, _ := strings.Cut(route, " ")
@@ -60,4 +60,10 @@ func TestARefundWaitsForApprovalAcrossARestart(t *testing.T) {
 		status, _ := send("rebound.example", route, "")
 		assert.Contains(t, []int{http.StatusUnauthorized, http.StatusForbidden}, status, route)
 	}
+}
+
+func TestTheDemonstrationEndsByItself(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, demonstrate(t.Context(), &out, offline))
+	assert.Regexp(t, `(?s)waits for approval.*the agent says "Done. Order 1042 is refunded."`, out.String())
 }
