@@ -88,15 +88,15 @@ func (o outline) task(margin string, t task) {
 	for _, message := range t.Errors {
 		o.line(margin, "error: %s", message)
 	}
+	for _, x := range t.Questions {
+		o.exchange(margin, x)
+	}
 	for _, once := range t.Once {
 		if once.Value == nil {
 			o.line(margin, "once %s", once.Name)
 		} else {
 			o.line(margin, "once %s: %s", once.Name, once.Value)
 		}
-	}
-	for _, x := range t.Questions {
-		o.exchange(margin, x)
 	}
 	for _, s := range t.Subgraphs {
 		o.line(margin, "subgraph %s", s.Graph)
