@@ -26,14 +26,14 @@ import (
 	"github.com/superstep-go/superstep/internal/proof"
 )
 
-// A durabBank notes the key of each charge. during, if set, runs inside the first.
-type durabBank struct {
+// A durableBank notes the key of each charge. during, if set, runs inside the first.
+type durableBank struct {
 	mu     sync.Mutex
 	keys   []string
 	during func() error
 }
 
-func (b *durabBank) charge(_ context.Context, key string) (string, error) {
+func (b *durableBank) charge(_ context.Context, key string) (string, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.keys = append(b.keys, key); len(b.keys) == 1 && b.during != nil {
@@ -44,104 +44,106 @@ func (b *durabBank) charge(_ context.Context, key string) (string, error) {
 	return fmt.Sprint("receipt ", len(b.keys)), nil
 }
 
-func (b *durabBank) pay(ctx context.Context, s *durabState) error {
+func (b *durableBank) pay(ctx context.Context, s *durableState) error {
 	receipt, err := graph.Once(ctx, "pay", b.charge)
 	s.Log.Append(receipt)
 	return err
 }
 
-func (b *durabBank) distinct() int { return len(slices.Compact(slices.Sorted(slices.Values(b.keys)))) }
+func (b *durableBank) distinct() int {
+	return len(slices.Compact(slices.Sorted(slices.Values(b.keys))))
+}
 
-func TestDurabOnceHappensOnceAcrossRetriesInterruptsAndProcesses(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
-		var bank durabBank
-		b := graph.New[durabState]("pay")
-		b.AddNode("pay", func(ctx context.Context, s *durabState) error {
+func TestOnceHappensOnceAcrossRetriesInterruptsAndProcesses(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		var bank durableBank
+		b := graph.New[durableState]("pay")
+		b.AddNode("pay", func(ctx context.Context, s *durableState) error {
 			if err := bank.pay(ctx, s); err != nil {
 				return err
 			}
 			if task, _ := graph.TaskOf(ctx); task.Attempt == 1 {
 				return errors.New("try again")
 			}
-			return durabAsk(ctx, s)
+			return durableAsk(ctx, s)
 		}, graph.Retry{Attempts: 2, Delay: time.Microsecond})
 		b.AddEdge(graph.Start, "pay")
-		durabExpect(t, graph.Interrupted)(durabCompile(t, b, store).Thread("t").Invoke(t.Context(), nil))
-		durabExpect(t, graph.Done, "receipt 1", "yes")(durabCompile(t, b, store).Thread("t").Resume(t.Context(), "yes"))
+		durableExpect(t, graph.Interrupted)(durableCompile(t, b, store).Thread("t").Invoke(t.Context(), nil))
+		durableExpect(t, graph.Done, "receipt 1", "yes")(durableCompile(t, b, store).Thread("t").Resume(t.Context(), "yes"))
 		assert.Len(t, bank.keys, 1)
 	})
 }
 
-func TestDurabOnceStoresNoErrorAndTriesAgainWithTheSameKey(t *testing.T) {
-	bank := durabBank{during: func() error { return errors.ErrUnsupported }}
-	thread := durabChain(t, checkpoint.NewMemory(), bank.pay).Thread("t")
+func TestOnceStoresNoErrorAndTriesAgainWithTheSameKey(t *testing.T) {
+	bank := durableBank{during: func() error { return errors.ErrUnsupported }}
+	thread := durableChain(t, checkpoint.NewMemory(), bank.pay).Thread("t")
 	_, err := thread.Invoke(t.Context(), nil)
 	require.ErrorIs(t, err, errors.ErrUnsupported)
-	durabExpect(t, graph.Done, "receipt 2")(thread.Continue(t.Context()))
+	durableExpect(t, graph.Done, "receipt 2")(thread.Continue(t.Context()))
 	assert.Equal(t, 1, bank.distinct())
 }
 
-func TestDurabOnceKeepsItsKeyAndItsResultThroughACrashInEveryMode(t *testing.T) {
+func TestOnceKeepsItsKeyAndItsResultThroughACrashInEveryMode(t *testing.T) {
 	for name, mode := range map[string]graph.Durability{"sync": graph.Sync, "async": graph.Async, "on exit": graph.OnExit} {
 		for when, charges := range map[string]int{"during": 2, "after": 1} {
 			t.Run(name+"/"+when, func(t *testing.T) {
 				store := checkpoint.NewMemory()
-				process, bank := proof.NewProcess(store), new(durabBank)
+				process, bank := proof.NewProcess(store), new(durableBank)
 				if when == "during" {
 					bank.during = process.Die
 				}
-				child := durabChain(t, nil, durabLog("b"), func(ctx context.Context, s *durabState) error {
+				child := durableChain(t, nil, durableLog("b"), func(ctx context.Context, s *durableState) error {
 					return errors.Join(bank.pay(ctx, s), process.Die())
 				})
-				b := graph.New[durabState]("pay")
-				b.AddNode("a", durabLog("a"))
+				b := graph.New[durableState]("pay")
+				b.AddNode("a", durableLog("a"))
 				b.AddSubgraph("child", child)
 				b.AddEdge(graph.Start, "a")
 				b.AddEdge("a", "child")
-				_, err := durabCompile(t, b, process).Thread("t").Invoke(t.Context(), nil, graph.WithDurability(mode))
+				_, err := durableCompile(t, b, process).Thread("t").Invoke(t.Context(), nil, graph.WithDurability(mode))
 				require.ErrorIs(t, err, proof.ErrDead)
 
-				durabExpect(t, graph.Done, "a", "b", fmt.Sprint("receipt ", charges))(durabCompile(t, b, store).Thread("t").Recover(t.Context()))
+				durableExpect(t, graph.Done, "a", "b", fmt.Sprint("receipt ", charges))(durableCompile(t, b, store).Thread("t").Recover(t.Context()))
 				assert.Equal(t, 1, bank.distinct())
 			})
 		}
 	}
 }
 
-func TestDurabOnceKeepsItsKeyThroughAPruneAndARename(t *testing.T) {
-	store, bank := checkpoint.NewMemory(), durabBank{during: func() error { return errors.New("no reply") }}
-	_, err := durabChain(t, store, durabLog("a"), bank.pay).Thread("t").Invoke(t.Context(), nil)
+func TestOnceKeepsItsKeyThroughAPruneAndARename(t *testing.T) {
+	store, bank := checkpoint.NewMemory(), durableBank{during: func() error { return errors.New("no reply") }}
+	_, err := durableChain(t, store, durableLog("a"), bank.pay).Thread("t").Invoke(t.Context(), nil)
 	require.Error(t, err)
 	removed, err := checkpoint.Prune(t.Context(), store, "t", checkpoint.Retention{Last: 1})
 	require.NoError(t, err)
 	require.Equal(t, 1, removed)
 
-	b := graph.New[durabState]("chain")
+	b := graph.New[durableState]("chain")
 	b.AddNode("pay", bank.pay)
 	b.AddEdge(graph.Start, "pay")
-	durabExpect(t, graph.Done, "a", "receipt 2")(durabCompile(t, b, store, graph.RenameNode("b", "pay")).Thread("t").Continue(t.Context()))
+	durableExpect(t, graph.Done, "a", "receipt 2")(durableCompile(t, b, store, graph.RenameNode("b", "pay")).Thread("t").Continue(t.Context()))
 	assert.Equal(t, 1, bank.distinct())
 }
 
-func TestDurabOnceHasANewKeyForEachDifferentPayment(t *testing.T) {
-	ctx, bank := t.Context(), new(durabBank)
-	child := durabChain(t, nil, bank.pay)
-	g := durabFan(t, checkpoint.NewMemory(), bank.pay, func(ctx context.Context, s *durabState) error {
+func TestOnceHasANewKeyForEachDifferentPayment(t *testing.T) {
+	ctx, bank := t.Context(), new(durableBank)
+	child := durableChain(t, nil, bank.pay)
+	g := durableFan(t, checkpoint.NewMemory(), bank.pay, func(ctx context.Context, s *durableState) error {
 		_, named := graph.Once(ctx, "tip", bank.charge)
 		_, called := child.Call(ctx, "child", nil)
 		return errors.Join(named, called, bank.pay(ctx, s), graph.Parallel(ctx, s,
-			graph.Branch[durabState]{Key: "x", Run: bank.pay}, graph.Branch[durabState]{Key: "y", Run: bank.pay}))
+			graph.Branch[durableState]{Key: "x", Run: bank.pay}, graph.Branch[durableState]{Key: "y", Run: bank.pay}))
 	})
 	const perRun = 6
 	thread, runs := g.Thread("t"), 0
-	paid := func(s *graph.Snapshot[durabState], err error) *graph.Snapshot[durabState] {
+	paid := func(s *graph.Snapshot[durableState], err error) *graph.Snapshot[durableState] {
 		t.Helper()
 		require.NoError(t, err)
 		runs++
 		require.Equal(t, runs*perRun, bank.distinct())
 		return s
 	}
-	planned := durabExpect(t, graph.Paused)(thread.Update(ctx, nil))
+	planned := durableExpect(t, graph.Paused)(thread.Update(ctx, nil))
 	twin, err := thread.Copy(ctx, "twin")
 	require.NoError(t, err)
 
@@ -155,28 +157,28 @@ func TestDurabOnceHasANewKeyForEachDifferentPayment(t *testing.T) {
 	paid(thread.Invoke(ctx, nil))
 }
 
-func TestDurabOnceRefusesWhatARerunWouldGetWrong(t *testing.T) {
-	bank := new(durabBank)
-	for want, node := range map[string]graph.Node[durabState]{
-		`the name "pay" is used twice`: func(ctx context.Context, s *durabState) error {
+func TestOnceRefusesWhatARerunWouldGetWrong(t *testing.T) {
+	bank := new(durableBank)
+	for want, node := range map[string]graph.Node[durableState]{
+		`the name "pay" is used twice`: func(ctx context.Context, s *durableState) error {
 			_, _ = bank.pay(ctx, s), bank.pay(ctx, s)
 			return nil
 		},
-		"which a rerun would skip": func(ctx context.Context, s *durabState) error {
-			_, _ = graph.Once(ctx, "pay", func(ctx context.Context, _ string) (int, error) { return 0, durabLog("x")(ctx, s) })
+		"which a rerun would skip": func(ctx context.Context, s *durableState) error {
+			_, _ = graph.Once(ctx, "pay", func(ctx context.Context, _ string) (int, error) { return 0, durableLog("x")(ctx, s) })
 			return nil
 		},
 	} {
-		_, err := durabChain(t, checkpoint.NewMemory(), node).Thread("t").Invoke(t.Context(), nil)
+		_, err := durableChain(t, checkpoint.NewMemory(), node).Thread("t").Invoke(t.Context(), nil)
 		assert.ErrorContains(t, err, want)
 	}
 	assert.Len(t, bank.keys, 1)
 }
 
-func TestDurabOnceDoesNotPayForAResultThatCannotBeStored(t *testing.T) {
+func TestOnceDoesNotPayForAResultThatCannotBeStored(t *testing.T) {
 	type receipt struct{ Refund func() }
 	paid := false
-	_, err := durabChain(t, checkpoint.NewMemory(), func(ctx context.Context, _ *durabState) error {
+	_, err := durableChain(t, checkpoint.NewMemory(), func(ctx context.Context, _ *durableState) error {
 		_, err := graph.Once(ctx, "pay", func(context.Context, string) (receipt, error) {
 			paid = true
 			return receipt{func() {}}, nil
@@ -187,15 +189,15 @@ func TestDurabOnceDoesNotPayForAResultThatCannotBeStored(t *testing.T) {
 	assert.False(t, paid)
 }
 
-func TestDurabOnceDoesNotPayPastAnIgnoredInterruptOrAfterItsNode(t *testing.T) {
-	var bank durabBank
+func TestOnceDoesNotPayPastAnIgnoredInterruptOrAfterItsNode(t *testing.T) {
+	var bank durableBank
 	var late func() error
-	durabExpect(t, graph.Interrupted)(durabChain(t, checkpoint.NewMemory(), func(ctx context.Context, s *durabState) error {
+	durableExpect(t, graph.Interrupted)(durableChain(t, checkpoint.NewMemory(), func(ctx context.Context, s *durableState) error {
 		late = func() error {
 			_, err := graph.Once(ctx, "late", bank.charge)
 			return err
 		}
-		_ = durabAsk(ctx, s)
+		_ = durableAsk(ctx, s)
 		return bank.pay(ctx, s)
 	}).Thread("t").Invoke(t.Context(), nil))
 	assert.ErrorIs(t, late(), graph.ErrNoTask)
@@ -203,11 +205,11 @@ func TestDurabOnceDoesNotPayPastAnIgnoredInterruptOrAfterItsNode(t *testing.T) {
 }
 
 // By then the thread's new owner may have called the payment off.
-func TestDurabOnceDoesNotPayWhenItsLeaseMayHavePassedToAnother(t *testing.T) {
+func TestOnceDoesNotPayWhenItsLeaseMayHavePassedToAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var bank durabBank
+		var bank durableBank
 		var down atomic.Bool
-		_, err := durabChain(t, durabOutage(checkpoint.NewMemory(), &down), func(ctx context.Context, s *durabState) error {
+		_, err := durableChain(t, durableOutage(checkpoint.NewMemory(), &down), func(ctx context.Context, s *durableState) error {
 			down.Store(true)
 			time.Sleep(time.Minute)
 			return bank.pay(context.WithoutCancel(ctx), s)
@@ -217,16 +219,16 @@ func TestDurabOnceDoesNotPayWhenItsLeaseMayHavePassedToAnother(t *testing.T) {
 	})
 }
 
-// A durabLedger is a table of the application's, in the store's database.
-type durabLedger struct {
+// A durableLedger is a table of the application's, in the store's database.
+type durableLedger struct {
 	store checkpoint.Store
 	db    *sql.DB
 	// onCommit runs a statement with the calling node's result.
 	onCommit func(ctx context.Context, statement string) error
 }
 
-func durabOnEachLedger(t *testing.T, test func(*testing.T, durabLedger)) {
-	run := func(t *testing.T, l durabLedger) {
+func durableOnEachLedger(t *testing.T, test func(*testing.T, durableLedger)) {
+	run := func(t *testing.T, l durableLedger) {
 		_, err := l.db.ExecContext(t.Context(), `CREATE TABLE ledger (entry text CHECK (entry <> 'bad'))`)
 		require.NoError(t, err)
 		test(t, l)
@@ -235,7 +237,7 @@ func durabOnEachLedger(t *testing.T, test func(*testing.T, durabLedger)) {
 		store, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "threads.db"))
 		require.NoError(t, err)
 		defer store.Close()
-		run(t, durabLedger{store, store.DB(), func(ctx context.Context, statement string) error {
+		run(t, durableLedger{store, store.DB(), func(ctx context.Context, statement string) error {
 			return sqlite.OnCommit(ctx, func(ctx context.Context, tx *sql.Tx) error {
 				_, err := tx.ExecContext(ctx, statement)
 				return err
@@ -248,7 +250,7 @@ func durabOnEachLedger(t *testing.T, test func(*testing.T, durabLedger)) {
 		defer store.Close()
 		db := stdlib.OpenDBFromPool(store.Pool())
 		defer db.Close()
-		run(t, durabLedger{store, db, func(ctx context.Context, statement string) error {
+		run(t, durableLedger{store, db, func(ctx context.Context, statement string) error {
 			return postgres.OnCommit(ctx, func(ctx context.Context, tx pgx.Tx) error {
 				_, err := tx.Exec(ctx, statement)
 				return err
@@ -258,102 +260,102 @@ func durabOnEachLedger(t *testing.T, test func(*testing.T, durabLedger)) {
 }
 
 // book is a node that makes an entry in both the ledger and the state's log.
-func (l durabLedger) book(entry string) graph.Node[durabState] {
-	return func(ctx context.Context, s *durabState) error {
+func (l durableLedger) book(entry string) graph.Node[durableState] {
+	return func(ctx context.Context, s *durableState) error {
 		s.Log.Append(entry)
 		return l.onCommit(ctx, "INSERT INTO ledger VALUES ('"+entry+"')")
 	}
 }
 
-func (l durabLedger) count(t *testing.T, entry string) (n int) {
+func (l durableLedger) count(t *testing.T, entry string) (n int) {
 	t.Helper()
 	require.NoError(t, l.db.QueryRowContext(t.Context(), "SELECT count(*) FROM ledger WHERE entry = $1", entry).Scan(&n))
 	return n
 }
 
-func TestDurabOnCommitHappensExactlyOnceWhicheverStoreCallFails(t *testing.T) {
-	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
-		for _, fault := range durabFaults {
+func TestOnCommitHappensExactlyOnceWhicheverStoreCallFails(t *testing.T) {
+	durableOnEachLedger(t, func(t *testing.T, l durableLedger) {
+		for _, fault := range durableFaults {
 			for call, struck := 1, true; struck; call++ {
 				id := fmt.Sprint(fault.name, call)
-				b := graph.New[durabState]("book")
+				b := graph.New[durableState]("book")
 				b.AddNode("a", l.book(id))
-				b.AddSubgraph("b", durabChain(t, nil, l.book(id), l.book(id)))
-				b.AddNode("c", func(ctx context.Context, s *durabState) error {
-					return graph.Parallel(ctx, s, graph.Branch[durabState]{Key: "x", Once: true, Run: l.book(id)}, graph.Branch[durabState]{Key: "y", Run: l.book(id)})
+				b.AddSubgraph("b", durableChain(t, nil, l.book(id), l.book(id)))
+				b.AddNode("c", func(ctx context.Context, s *durableState) error {
+					return graph.Parallel(ctx, s, graph.Branch[durableState]{Key: "x", Once: true, Run: l.book(id)}, graph.Branch[durableState]{Key: "y", Run: l.book(id)})
 				})
 				b.AddEdge(graph.Start, "a")
 				b.AddEdge("a", "b")
 				b.AddEdge("a", "c")
 
-				trial, process := &durabTrial{fault: fault, countdown: call}, proof.NewProcess(l.store)
-				_, err := durabCompile(t, b, proof.Intercept(process, trial.intercept)).Thread(id).Invoke(t.Context(), nil, graph.WithRequestID("r"))
+				trial, process := &durableTrial{fault: fault, countdown: call}, proof.NewProcess(l.store)
+				_, err := durableCompile(t, b, proof.Intercept(process, trial.intercept)).Thread(id).Invoke(t.Context(), nil, graph.WithRequestID("r"))
 				if struck = trial.struck != nil; !struck || errors.Is(fault.err, checkpoint.ErrUnavailable) {
 					require.NoError(t, err, id)
 				}
 				require.NoError(t, process.Die())
-				durabExpect(t, graph.Done, id, id, id, id, id)(durabCompile(t, b, l.store).Thread(id).Invoke(t.Context(), nil, graph.WithRequestID("r")))
+				durableExpect(t, graph.Done, id, id, id, id, id)(durableCompile(t, b, l.store).Thread(id).Invoke(t.Context(), nil, graph.WithRequestID("r")))
 				require.Equal(t, 5, l.count(t, id), id)
 			}
 		}
 	})
 }
 
-func TestDurabOnCommitThatFailsTakesItsNodesResultWithIt(t *testing.T) {
-	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
+func TestOnCommitThatFailsTakesItsNodesResultWithIt(t *testing.T) {
+	durableOnEachLedger(t, func(t *testing.T, l durableLedger) {
 		second := "bad"
-		thread := durabFan(t, l.store, l.book("sibling"), func(ctx context.Context, s *durabState) error {
+		thread := durableFan(t, l.store, l.book("sibling"), func(ctx context.Context, s *durableState) error {
 			return errors.Join(l.book("first")(ctx, s), l.book(second)(ctx, s))
 		}).Thread("t")
 		_, err := thread.Invoke(t.Context(), nil)
 		require.ErrorAs(t, err, new(*checkpoint.HookError))
 		assert.ErrorContains(t, err, `node "b"`)
-		durabExpect(t, graph.Failed, "sibling")(thread.State(t.Context()))
+		durableExpect(t, graph.Failed, "sibling")(thread.State(t.Context()))
 		assert.Zero(t, l.count(t, "first"))
 
 		second = "good"
-		durabExpect(t, graph.Done, "sibling", "first", "good")(thread.Continue(t.Context()))
+		durableExpect(t, graph.Done, "sibling", "first", "good")(thread.Continue(t.Context()))
 		assert.Equal(t, []int{1, 1, 1}, []int{l.count(t, "sibling"), l.count(t, "first"), l.count(t, "good")})
 	})
 }
 
-func TestDurabOnCommitOfAnAttemptThatFailsOrPausesIsDropped(t *testing.T) {
-	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
-		g := durabChain(t, l.store, func(ctx context.Context, s *durabState) error {
+func TestOnCommitOfAnAttemptThatFailsOrPausesIsDropped(t *testing.T) {
+	durableOnEachLedger(t, func(t *testing.T, l durableLedger) {
+		g := durableChain(t, l.store, func(ctx context.Context, s *durableState) error {
 			if err := l.book("paid")(ctx, s); err != nil {
 				return err
 			}
 			if task, _ := graph.TaskOf(ctx); task.Attempt == 1 {
 				return errors.New("try again")
 			}
-			return durabAsk(ctx, s)
+			return durableAsk(ctx, s)
 		})
-		thread := durabWith(t, g, graph.WithNodeDefaults(graph.Retry{Attempts: 2, Delay: time.Microsecond})).Thread("t")
-		durabExpect(t, graph.Interrupted)(thread.Invoke(t.Context(), nil))
+		thread := durableWith(t, g, graph.WithNodeDefaults(graph.Retry{Attempts: 2, Delay: time.Microsecond})).Thread("t")
+		durableExpect(t, graph.Interrupted)(thread.Invoke(t.Context(), nil))
 		assert.Zero(t, l.count(t, "paid"))
-		durabExpect(t, graph.Done, "paid", "yes")(thread.Resume(t.Context(), "yes"))
+		durableExpect(t, graph.Done, "paid", "yes")(thread.Resume(t.Context(), "yes"))
 		assert.Equal(t, 1, l.count(t, "paid"))
 	})
 }
 
-func TestDurabOnCommitNeedsTheStoreThatItIsFor(t *testing.T) {
-	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
-		_, err := durabChain(t, checkpoint.NewMemory(), l.book("x")).Thread("t").Invoke(t.Context(), nil)
+func TestOnCommitNeedsTheStoreThatItIsFor(t *testing.T) {
+	durableOnEachLedger(t, func(t *testing.T, l durableLedger) {
+		_, err := durableChain(t, checkpoint.NewMemory(), l.book("x")).Thread("t").Invoke(t.Context(), nil)
 		assert.ErrorContains(t, err, "OnCommit")
-		_, err = durabChain(t, nil, l.book("x")).Invoke(t.Context(), nil)
+		_, err = durableChain(t, nil, l.book("x")).Invoke(t.Context(), nil)
 		assert.ErrorIs(t, err, graph.ErrNoCheckpointer)
 		assert.Zero(t, l.count(t, "x"))
 	})
 }
 
-func TestDurabOnCommitKeepsTheMetadataOfItsCall(t *testing.T) {
-	durabOnEachLedger(t, func(t *testing.T, l durabLedger) {
+func TestOnCommitKeepsTheMetadataOfItsCall(t *testing.T) {
+	durableOnEachLedger(t, func(t *testing.T, l durableLedger) {
 		drained := make(chan struct{})
 		close(drained)
-		thread := durabChain(t, l.store, l.book("x")).Thread("t")
-		durabExpect(t, graph.Running)(thread.Invoke(t.Context(), nil, graph.WithDrain(drained)))
+		thread := durableChain(t, l.store, l.book("x")).Thread("t")
+		durableExpect(t, graph.Running)(thread.Invoke(t.Context(), nil, graph.WithDrain(drained)))
 		metadata := map[string]string{"worker": "two"}
-		durabExpect(t, graph.Done, "x")(thread.Continue(t.Context(), graph.WithMetadata(metadata)))
+		durableExpect(t, graph.Done, "x")(thread.Continue(t.Context(), graph.WithMetadata(metadata)))
 		row, err := checkpoint.Stat(t.Context(), l.store, "t")
 		require.NoError(t, err)
 		assert.Equal(t, metadata, row.Metadata)

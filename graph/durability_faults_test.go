@@ -20,10 +20,10 @@ import (
 	"github.com/superstep-go/superstep/internal/proof"
 )
 
-var durabFull = flag.Bool("full", false, "try every fault in every scenario, on every kind of store")
+var durableFull = flag.Bool("full", false, "try every fault in every scenario, on every kind of store")
 
-// A durabFault is one way for a call to a store to go wrong.
-type durabFault struct {
+// A durableFault is one way for a call to a store to go wrong.
+type durableFault struct {
 	name string
 	err  error
 	// lands means that the call takes effect and only its reply is lost, and fatal
@@ -31,7 +31,7 @@ type durabFault struct {
 	lands, fatal bool
 }
 
-var durabFaults = []durabFault{
+var durableFaults = []durableFault{
 	{name: "outage", err: checkpoint.ErrUnavailable},
 	{name: "lost reply", err: checkpoint.ErrUnavailable, lands: true},
 	{name: "refusal", err: errors.New("the disk is full")},
@@ -44,27 +44,28 @@ var durabFaults = []durabFault{
 // unavailable store must go unnoticed. Any other fault stops the call, which is
 // then delivered again, to a new process. Either way each action must leave what it
 // does undisturbed, and no task whose result was stored may have run again.
-func TestDurabAFaultAtAnyStoreCallLeavesTheSameHistory(t *testing.T) {
+func TestAFaultAtAnyStoreCallLeavesTheSameHistory(t *testing.T) {
 	backends := []backend{{name: "memory", store: func(*testing.T) checkpoint.Store { return checkpoint.NewMemory() }}}
-	if *durabFull {
-		backends = allBackends(t)
+	all := readScenarios(t, "testdata/conformance/named.jsonl")
+	if *durableFull {
+		backends, all = allBackends(t), corpus(t)
 	}
 	for _, b := range backends {
 		var scenarios, faults atomic.Int64
 		t.Run(b.name, func(t *testing.T) {
-			for _, s := range corpus(t) {
+			for _, s := range all {
 				if s.Wart != "" {
 					continue
 				}
 				t.Run(s.Name, func(t *testing.T) {
 					t.Parallel()
 					scenarios.Add(1)
-					for i, fault := range durabFaults {
-						if !*durabFull && (i+len(s.Name))%3 != 0 {
+					for i, fault := range durableFaults {
+						if !*durableFull && (i+len(s.Name))%3 != 0 {
 							continue // the short form shares the faults out among the scenarios
 						}
 						call := 1
-						for ; (&durabTrial{fault: fault, countdown: call}).play(t, s, b.store(t)); call++ {
+						for ; (&durableTrial{fault: fault, countdown: call}).play(t, s, b.store(t)); call++ {
 							faults.Add(1)
 						}
 						require.Greater(t, call, 1, "no call was made to fail")
@@ -76,9 +77,9 @@ func TestDurabAFaultAtAnyStoreCallLeavesTheSameHistory(t *testing.T) {
 	}
 }
 
-// A durabTrial plays a scenario with one fault.
-type durabTrial struct {
-	fault durabFault
+// A durableTrial plays a scenario with one fault.
+type durableTrial struct {
+	fault durableFault
 
 	mu        sync.Mutex
 	countdown int
@@ -88,7 +89,7 @@ type durabTrial struct {
 	struck *proof.Call
 }
 
-func (d *durabTrial) intercept(c proof.Call) error {
+func (d *durableTrial) intercept(c proof.Call) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.struck != nil && d.fault.fatal {
@@ -107,7 +108,7 @@ func (d *durabTrial) intercept(c proof.Call) error {
 }
 
 // play reports whether the scenario made enough calls to meet the fault.
-func (d *durabTrial) play(t *testing.T, s scenario, store checkpoint.Store) (struck bool) {
+func (d *durableTrial) play(t *testing.T, s scenario, store checkpoint.Store) (struck bool) {
 	call := d.countdown
 	defer func() {
 		if t.Failed() && d.struck != nil {
@@ -137,7 +138,7 @@ func (d *durabTrial) play(t *testing.T, s scenario, store checkpoint.Store) (str
 				require.ErrorIs(t, r.err, d.fault.err)
 			}
 			if outcome = a.Expect.Outcome; !d.fault.lands || !d.struck.Commit.Release {
-				outcome = durabRedeliver(p, a, func() int { return durabRollBack(p, store, before.Revision, runs) })
+				outcome = durableRedeliver(p, a, func() int { return durableRollBack(p, store, before.Revision, runs) })
 			}
 		}
 		p.check(a, p.observe(outcome))
@@ -145,10 +146,10 @@ func (d *durabTrial) play(t *testing.T, s scenario, store checkpoint.Store) (str
 	return struck
 }
 
-// durabRedeliver finishes an action that was cut short. A step limit counts the steps
+// durableRedeliver finishes an action that was cut short. A step limit counts the steps
 // of one call, so the repeat gets what is left of it; and is itself repeated if that
 // was too little for a subgraph.
-func durabRedeliver(p *player, a action, rollBack func() (steps int)) string {
+func durableRedeliver(p *player, a action, rollBack func() (steps int)) string {
 	steps := rollBack()
 	if a.Expect.Outcome != "error:limit" {
 		return outcomeOf(a, p.act(a))
@@ -167,10 +168,10 @@ func durabRedeliver(p *player, a action, rollBack func() (steps int)) string {
 	return "stuck"
 }
 
-// durabRollBack has the world forget the executions since a revision that left no
+// durableRollBack has the world forget the executions since a revision that left no
 // result to build on, so that scripted failures come again as they did. runs are its
 // counters at that revision. It returns the steps that were stored since.
-func durabRollBack(p *player, store checkpoint.Store, since int64, runs map[string]int) (steps int) {
+func durableRollBack(p *player, store checkpoint.Store, since int64, runs map[string]int) (steps int) {
 	p.world.runs = map[string]int{}
 	maps.Copy(p.world.runs, runs)
 	dump, err := checkpoint.Export(p.t.Context(), store, p.id)
@@ -191,7 +192,7 @@ func durabRollBack(p *player, store checkpoint.Store, since int64, runs map[stri
 		}
 		task := fmt.Sprint(r.At, "/", r.Task)
 		failures[task] += len(r.Result.Errors)
-		if name := durabCounter(p, log.Find(r.At), r.Task); name != "" && r.Result.Status != checkpoint.Failed {
+		if name := durableCounter(p, log.Find(r.At), r.Task); name != "" && r.Result.Status != checkpoint.Failed {
 			p.world.runs[name] += failures[task] + 1
 			delete(failures, task)
 		}
@@ -199,10 +200,10 @@ func durabRollBack(p *player, store checkpoint.Store, since int64, runs map[stri
 	return steps
 }
 
-// durabCounter names the counter of a stored task, if it has one.
-func durabCounter(p *player, at *checkpoint.Checkpoint, index int) string {
+// durableCounter names the counter of a stored task, if it has one.
+func durableCounter(p *player, at *checkpoint.Checkpoint, index int) string {
 	task := at.Tasks[index]
-	if durabIsSubgraph(&p.scenario.Graph, task.Node) {
+	if durableIsSubgraph(&p.scenario.Graph, task.Node) {
 		return ""
 	}
 	var seen values
@@ -221,8 +222,8 @@ func durabCounter(p *player, at *checkpoint.Checkpoint, index int) string {
 	return task.Node + ":" + seen.Arg
 }
 
-func durabIsSubgraph(g *graphSpec, node string) bool {
+func durableIsSubgraph(g *graphSpec, node string) bool {
 	return g != nil && slices.ContainsFunc(g.Nodes, func(n nodeSpec) bool {
-		return n.Name == node && n.isSubgraph() || slices.ContainsFunc(n.Ops, func(op opSpec) bool { return durabIsSubgraph(op.Graph, node) })
+		return n.Name == node && n.isSubgraph() || slices.ContainsFunc(n.Ops, func(op opSpec) bool { return durableIsSubgraph(op.Graph, node) })
 	})
 }

@@ -18,13 +18,13 @@ import (
 	"github.com/superstep-go/superstep/reducers"
 )
 
-type durabState struct {
+type durableState struct {
 	Log  reducers.List[string] `json:"log"`
 	Text graph.Value[string]   `json:"text"`
 }
 
-// durabChain compiles nodes that run one after another, named a, b, c and so on.
-func durabChain[S any](t *testing.T, store checkpoint.Store, nodes ...graph.Node[S]) *graph.Graph[S] {
+// durableChain compiles nodes that run one after another, named a, b, c and so on.
+func durableChain[S any](t *testing.T, store checkpoint.Store, nodes ...graph.Node[S]) *graph.Graph[S] {
 	t.Helper()
 	b, last := graph.New[S]("chain"), graph.Start
 	for i, node := range nodes {
@@ -33,50 +33,50 @@ func durabChain[S any](t *testing.T, store checkpoint.Store, nodes ...graph.Node
 		b.AddEdge(last, name)
 		last = name
 	}
-	return durabCompile(t, b, store)
+	return durableCompile(t, b, store)
 }
 
-// durabFan compiles nodes that run in one step, named a, b, c and so on.
-func durabFan[S any](t *testing.T, store checkpoint.Store, nodes ...graph.Node[S]) *graph.Graph[S] {
+// durableFan compiles nodes that run in one step, named a, b, c and so on.
+func durableFan[S any](t *testing.T, store checkpoint.Store, nodes ...graph.Node[S]) *graph.Graph[S] {
 	t.Helper()
 	b := graph.New[S]("fan")
 	for i, node := range nodes {
 		b.AddNode(string(rune('a'+i)), node)
 		b.AddEdge(graph.Start, string(rune('a'+i)))
 	}
-	return durabCompile(t, b, store)
+	return durableCompile(t, b, store)
 }
 
-func durabCompile[S any](t *testing.T, b *graph.Builder[S], store checkpoint.Store, options ...graph.Option) *graph.Graph[S] {
+func durableCompile[S any](t *testing.T, b *graph.Builder[S], store checkpoint.Store, options ...graph.Option) *graph.Graph[S] {
 	t.Helper()
 	g, err := b.Compile(append(options, graph.WithCheckpointer(store))...)
 	require.NoError(t, err)
 	return g
 }
 
-func durabWith[S any](t *testing.T, g *graph.Graph[S], options ...graph.Option) *graph.Graph[S] {
+func durableWith[S any](t *testing.T, g *graph.Graph[S], options ...graph.Option) *graph.Graph[S] {
 	t.Helper()
 	g, err := g.With(options...)
 	require.NoError(t, err)
 	return g
 }
 
-func durabLog(line string) graph.Node[durabState] {
-	return func(_ context.Context, s *durabState) error {
+func durableLog(line string) graph.Node[durableState] {
+	return func(_ context.Context, s *durableState) error {
 		s.Log.Append(line)
 		return nil
 	}
 }
 
-func durabAsk(ctx context.Context, s *durabState) error {
+func durableAsk(ctx context.Context, s *durableState) error {
 	answer, err := graph.Interrupt[string](ctx, "go on?")
 	s.Log.Append(answer)
 	return err
 }
 
-// durabExpect returns a check of a call's result: its status and its log.
-func durabExpect(t *testing.T, status graph.Status, log ...string) func(*graph.Snapshot[durabState], error) *graph.Snapshot[durabState] {
-	return func(s *graph.Snapshot[durabState], err error) *graph.Snapshot[durabState] {
+// durableExpect returns a check of a call's result: its status and its log.
+func durableExpect(t *testing.T, status graph.Status, log ...string) func(*graph.Snapshot[durableState], error) *graph.Snapshot[durableState] {
+	return func(s *graph.Snapshot[durableState], err error) *graph.Snapshot[durableState] {
 		t.Helper()
 		require.NoError(t, err)
 		require.Equal(t, status, s.Status)
@@ -85,15 +85,15 @@ func durabExpect(t *testing.T, status graph.Status, log ...string) func(*graph.S
 	}
 }
 
-func durabOnEachStore(t *testing.T, test func(t *testing.T, store checkpoint.Store)) {
+func durableOnEachStore(t *testing.T, test func(t *testing.T, store checkpoint.Store)) {
 	t.Helper()
 	for _, b := range allBackends(t) {
 		t.Run(b.name, func(t *testing.T) { test(t, b.store(t)) })
 	}
 }
 
-// durabStart makes a call in the background.
-func durabStart[S any](call func() (*graph.Snapshot[S], error)) (wait func() (*graph.Snapshot[S], error)) {
+// durableStart makes a call in the background.
+func durableStart[S any](call func() (*graph.Snapshot[S], error)) (wait func() (*graph.Snapshot[S], error)) {
 	var result *graph.Snapshot[S]
 	done := make(chan error, 1)
 	go func() {
@@ -107,8 +107,8 @@ func durabStart[S any](call func() (*graph.Snapshot[S], error)) (wait func() (*g
 	}
 }
 
-// durabOutage returns a store that is unavailable while down is set.
-func durabOutage(store checkpoint.Store, down *atomic.Bool) checkpoint.Store {
+// durableOutage returns a store that is unavailable while down is set.
+func durableOutage(store checkpoint.Store, down *atomic.Bool) checkpoint.Store {
 	return proof.Intercept(store, func(c proof.Call) error {
 		if down.Load() {
 			return checkpoint.ErrUnavailable
@@ -117,46 +117,46 @@ func durabOutage(store checkpoint.Store, down *atomic.Bool) checkpoint.Store {
 	})
 }
 
-func TestDurabASecondCallerIsToldThatTheThreadIsBusyAndRunsNoNode(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+func TestASecondCallerIsToldThatTheThreadIsBusyAndRunsNoNode(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
 		ctx, entered, leave := t.Context(), make(chan struct{}), make(chan struct{})
-		g := durabChain(t, store, durabAsk, func(context.Context, *durabState) error {
+		g := durableChain(t, store, durableAsk, func(context.Context, *durableState) error {
 			close(entered) // a second run would panic
 			<-leave
 			return nil
 		})
-		asked := durabExpect(t, graph.Interrupted)(g.Thread("t").Invoke(ctx, nil))
-		first := durabStart(func() (*graph.Snapshot[durabState], error) { return g.Thread("t").Resume(ctx, "first") })
+		asked := durableExpect(t, graph.Interrupted)(g.Thread("t").Invoke(ctx, nil))
+		first := durableStart(func() (*graph.Snapshot[durableState], error) { return g.Thread("t").Resume(ctx, "first") })
 		<-entered
 
-		other := durabWith(t, g).Thread("t")
-		for _, r := range []func() (*graph.Snapshot[durabState], error){
-			func() (*graph.Snapshot[durabState], error) { return other.Resume(ctx, "second") },
-			func() (*graph.Snapshot[durabState], error) { return other.Invoke(ctx, nil, graph.DiscardPending()) },
-			func() (*graph.Snapshot[durabState], error) { return other.Continue(ctx) },
-			func() (*graph.Snapshot[durabState], error) { return other.Recover(ctx) },
-			func() (*graph.Snapshot[durabState], error) { return other.Update(ctx, nil) },
-			func() (*graph.Snapshot[durabState], error) { return other.Replay(ctx, asked.ID) },
-			func() (*graph.Snapshot[durabState], error) { return nil, other.Delete(ctx) },
+		other := durableWith(t, g).Thread("t")
+		for _, r := range []func() (*graph.Snapshot[durableState], error){
+			func() (*graph.Snapshot[durableState], error) { return other.Resume(ctx, "second") },
+			func() (*graph.Snapshot[durableState], error) { return other.Invoke(ctx, nil, graph.DiscardPending()) },
+			func() (*graph.Snapshot[durableState], error) { return other.Continue(ctx) },
+			func() (*graph.Snapshot[durableState], error) { return other.Recover(ctx) },
+			func() (*graph.Snapshot[durableState], error) { return other.Update(ctx, nil) },
+			func() (*graph.Snapshot[durableState], error) { return other.Replay(ctx, asked.ID) },
+			func() (*graph.Snapshot[durableState], error) { return nil, other.Delete(ctx) },
 		} {
 			_, err := r()
 			assert.ErrorIs(t, err, graph.ErrBusy)
 			assert.ErrorContains(t, err, `thread "t"`)
 		}
-		durabExpect(t, graph.Running, "first")(other.State(ctx))
+		durableExpect(t, graph.Running, "first")(other.State(ctx))
 		close(leave)
-		durabExpect(t, graph.Done, "first")(first())
+		durableExpect(t, graph.Done, "first")(first())
 	})
 }
 
-func TestDurabACallerMayWaitForABusyThread(t *testing.T) {
+func TestACallerMayWaitForABusyThread(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		thread := durabChain(t, checkpoint.NewMemory(), func(_ context.Context, s *durabState) error {
+		thread := durableChain(t, checkpoint.NewMemory(), func(_ context.Context, s *durableState) error {
 			time.Sleep(time.Minute)
 			s.Log.Append("turn " + strconv.Itoa(s.Log.Len()))
 			return nil
 		}).Thread("t")
-		first := durabStart(func() (*graph.Snapshot[durabState], error) { return thread.Invoke(t.Context(), nil) })
+		first := durableStart(func() (*graph.Snapshot[durableState], error) { return thread.Invoke(t.Context(), nil) })
 		synctest.Wait()
 
 		impatient, cancel := context.WithTimeout(t.Context(), 20*time.Second)
@@ -165,37 +165,37 @@ func TestDurabACallerMayWaitForABusyThread(t *testing.T) {
 		assert.ErrorIs(t, err, graph.ErrBusy)
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 
-		durabExpect(t, graph.Done, "turn 0", "turn 1")(thread.Invoke(t.Context(), nil, graph.WaitIfBusy()))
-		durabExpect(t, graph.Done, "turn 0")(first())
+		durableExpect(t, graph.Done, "turn 0", "turn 1")(thread.Invoke(t.Context(), nil, graph.WaitIfBusy()))
+		durableExpect(t, graph.Done, "turn 0")(first())
 	})
 }
 
-func TestDurabTheHeartbeatKeepsANodeThatOutlastsItsLease(t *testing.T) {
+func TestTheHeartbeatKeepsANodeThatOutlastsItsLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var runs atomic.Int32
-		g := durabChain(t, checkpoint.NewMemory(), func(ctx context.Context, s *durabState) error {
+		g := durableChain(t, checkpoint.NewMemory(), func(ctx context.Context, s *durableState) error {
 			runs.Add(1)
 			time.Sleep(10 * time.Minute)
 			return ctx.Err()
 		})
-		slow := durabStart(func() (*graph.Snapshot[durabState], error) { return g.Thread("t").Invoke(t.Context(), nil) })
+		slow := durableStart(func() (*graph.Snapshot[durableState], error) { return g.Thread("t").Invoke(t.Context(), nil) })
 		for range 10*60 - 1 {
 			time.Sleep(time.Second)
 			ran, err := g.Recover(t.Context())
 			require.NoError(t, err)
 			require.Empty(t, ran)
 		}
-		durabExpect(t, graph.Done)(slow())
+		durableExpect(t, graph.Done)(slow())
 		assert.EqualValues(t, 1, runs.Load())
 	})
 }
 
-func TestDurabAnOwnerCutOffIsStoppedBeforeItsThreadIsTakenOverWithinTenSeconds(t *testing.T) {
+func TestAnOwnerCutOffIsStoppedBeforeItsThreadIsTakenOverWithinTenSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var down atomic.Bool
 		var cutOff, stopped, takenOver time.Time
 		store := checkpoint.NewMemory()
-		owner := durabChain(t, durabOutage(store, &down), durabLog("a"), func(ctx context.Context, s *durabState) error {
+		owner := durableChain(t, durableOutage(store, &down), durableLog("a"), func(ctx context.Context, s *durableState) error {
 			cutOff = time.Now()
 			down.Store(true)
 			<-ctx.Done()
@@ -203,14 +203,14 @@ func TestDurabAnOwnerCutOffIsStoppedBeforeItsThreadIsTakenOverWithinTenSeconds(t
 			s.Log.Append("too late")
 			return nil
 		})
-		heir := durabChain(t, store, durabLog("again"), func(ctx context.Context, s *durabState) error {
+		heir := durableChain(t, store, durableLog("again"), func(ctx context.Context, s *durableState) error {
 			takenOver = time.Now()
-			return durabLog("b")(ctx, s)
+			return durableLog("b")(ctx, s)
 		})
-		lost := durabStart(func() (*graph.Snapshot[durabState], error) { return owner.Thread("t").Invoke(t.Context(), nil) })
+		lost := durableStart(func() (*graph.Snapshot[durableState], error) { return owner.Thread("t").Invoke(t.Context(), nil) })
 		synctest.Wait()
 
-		durabExpect(t, graph.Done, "a", "b")(heir.Thread("t").Recover(t.Context(), graph.WaitIfBusy()))
+		durableExpect(t, graph.Done, "a", "b")(heir.Thread("t").Recover(t.Context(), graph.WaitIfBusy()))
 		_, err := lost()
 		assert.ErrorIs(t, err, checkpoint.ErrLeaseLost)
 		assert.Less(t, takenOver.Sub(cutOff), 10*time.Second)
@@ -218,97 +218,97 @@ func TestDurabAnOwnerCutOffIsStoppedBeforeItsThreadIsTakenOverWithinTenSeconds(t
 	})
 }
 
-func TestDurabARunOutlastsAnOutageShorterThanItsLease(t *testing.T) {
+func TestARunOutlastsAnOutageShorterThanItsLease(t *testing.T) {
 	for _, ttl := range []time.Duration{checkpoint.DefaultLeaseTTL, time.Minute} {
 		t.Run(ttl.String(), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var down atomic.Bool
-				g := durabChain(t, durabOutage(checkpoint.NewMemory(), &down), func(context.Context, *durabState) error {
+				g := durableChain(t, durableOutage(checkpoint.NewMemory(), &down), func(context.Context, *durableState) error {
 					down.Store(true)
 					time.AfterFunc(ttl*3/4, func() { down.Store(false) })
 					return nil
-				}, durabLog("b"))
-				durabExpect(t, graph.Done, "b")(g.Thread("t").Invoke(t.Context(), nil, graph.WithLeaseTTL(ttl)))
+				}, durableLog("b"))
+				durableExpect(t, graph.Done, "b")(g.Thread("t").Invoke(t.Context(), nil, graph.WithLeaseTTL(ttl)))
 			})
 		})
 	}
 }
 
-func TestDurabALongOutageStopsTheRunAndLeavesItToRecover(t *testing.T) {
+func TestALongOutageStopsTheRunAndLeavesItToRecover(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var down, once atomic.Bool
-		g := durabChain(t, durabOutage(checkpoint.NewMemory(), &down), durabLog("a"), func(ctx context.Context, s *durabState) error {
+		g := durableChain(t, durableOutage(checkpoint.NewMemory(), &down), durableLog("a"), func(ctx context.Context, s *durableState) error {
 			down.Store(!once.Swap(true))
-			return durabLog("b")(ctx, s)
-		}, durabLog("c"))
+			return durableLog("b")(ctx, s)
+		}, durableLog("c"))
 		began := time.Now()
 		_, err := g.Thread("t").Invoke(t.Context(), nil)
 		require.ErrorIs(t, err, checkpoint.ErrUnavailable)
 		assert.Less(t, time.Since(began), 10*time.Second)
 
 		down.Store(false)
-		durabExpect(t, graph.Done, "a", "b", "c")(g.Thread("t").Recover(t.Context(), graph.WaitIfBusy()))
+		durableExpect(t, graph.Done, "a", "b", "c")(g.Thread("t").Recover(t.Context(), graph.WaitIfBusy()))
 	})
 }
 
-func TestDurabACancelledRunKeepsItsFinishedWorkAndLetsGo(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+func TestACancelledRunKeepsItsFinishedWorkAndLetsGo(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
 		ctx, cancel := context.WithCancel(t.Context())
-		thread := durabChain(t, store, func(ctx context.Context, s *durabState) error {
+		thread := durableChain(t, store, func(ctx context.Context, s *durableState) error {
 			cancel()
-			return durabLog("a")(ctx, s)
-		}, durabLog("b")).Thread("t")
+			return durableLog("a")(ctx, s)
+		}, durableLog("b")).Thread("t")
 		_, err := thread.Invoke(ctx, nil)
 		require.ErrorIs(t, err, context.Canceled)
-		durabExpect(t, graph.Failed, "a")(thread.State(t.Context()))
-		durabExpect(t, graph.Done, "a", "b")(thread.Continue(t.Context()))
+		durableExpect(t, graph.Failed, "a")(thread.State(t.Context()))
+		durableExpect(t, graph.Done, "a", "b")(thread.Continue(t.Context()))
 	})
 }
 
-func TestDurabAThreadThatIsStuckInACommitHoldsUpNoOther(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+func TestAThreadThatIsStuckInACommitHoldsUpNoOther(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
 		stuck, free := make(chan struct{}, 8), make(chan struct{})
-		g := durabChain(t, proof.Intercept(store, func(c proof.Call) error {
+		g := durableChain(t, proof.Intercept(store, func(c proof.Call) error {
 			if c.Method == "Append" && c.Lease.Thread == "stuck" {
 				stuck <- struct{}{}
 				<-free
 			}
 			return c.Do()
-		}), durabLog("a"))
-		slow := durabStart(func() (*graph.Snapshot[durabState], error) { return g.Thread("stuck").Invoke(t.Context(), nil) })
+		}), durableLog("a"))
+		slow := durableStart(func() (*graph.Snapshot[durableState], error) { return g.Thread("stuck").Invoke(t.Context(), nil) })
 		<-stuck
-		durabExpect(t, graph.Done, "a")(g.Thread("other").Invoke(t.Context(), nil))
+		durableExpect(t, graph.Done, "a")(g.Thread("other").Invoke(t.Context(), nil))
 		close(free)
-		durabExpect(t, graph.Done, "a")(slow())
+		durableExpect(t, graph.Done, "a")(slow())
 	})
 }
 
-func TestDurabProcessesThatTakeTurnsSeeEachOthersWrites(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+func TestProcessesThatTakeTurnsSeeEachOthersWrites(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
 		ctx := t.Context()
-		one, two := durabChain(t, store, durabLog("one")).Thread("t"), durabChain(t, store, durabLog("two")).Thread("t")
-		durabExpect(t, graph.Done, "one")(one.Invoke(ctx, nil))
+		one, two := durableChain(t, store, durableLog("one")).Thread("t"), durableChain(t, store, durableLog("two")).Thread("t")
+		durableExpect(t, graph.Done, "one")(one.Invoke(ctx, nil))
 
 		// The new thread reaches the revision at which the first process knew the old one.
 		require.NoError(t, two.Delete(ctx))
-		durabExpect(t, graph.Done, "two")(two.Invoke(ctx, nil))
-		durabExpect(t, graph.Done, "two", "one")(one.Invoke(ctx, nil))
-		durabExpect(t, graph.Done, "two", "one", "two")(two.Invoke(ctx, nil))
-		durabExpect(t, graph.Done, "two", "one", "two")(one.State(ctx))
+		durableExpect(t, graph.Done, "two")(two.Invoke(ctx, nil))
+		durableExpect(t, graph.Done, "two", "one")(one.Invoke(ctx, nil))
+		durableExpect(t, graph.Done, "two", "one", "two")(two.Invoke(ctx, nil))
+		durableExpect(t, graph.Done, "two", "one", "two")(one.State(ctx))
 	})
 }
 
-func TestDurabARefusedCallLeavesNoThreadAndNoLease(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
-		thread := durabChain(t, store, durabLog("a")).Thread("t")
-		_, err := thread.Invoke(t.Context(), func(*durabState) { panic(errors.ErrUnsupported) })
+func TestARefusedCallLeavesNoThreadAndNoLease(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		thread := durableChain(t, store, durableLog("a")).Thread("t")
+		_, err := thread.Invoke(t.Context(), func(*durableState) { panic(errors.ErrUnsupported) })
 		require.ErrorIs(t, err, errors.ErrUnsupported)
 		_, err = checkpoint.Stat(t.Context(), store, "t")
 		require.ErrorIs(t, err, checkpoint.ErrNotFound)
 
-		durabExpect(t, graph.Done, "a")(thread.Invoke(t.Context(), nil))
-		_, err = durabFan(t, store, durabLog("b")).Thread("t").Invoke(t.Context(), nil)
+		durableExpect(t, graph.Done, "a")(thread.Invoke(t.Context(), nil))
+		_, err = durableFan(t, store, durableLog("b")).Thread("t").Invoke(t.Context(), nil)
 		require.ErrorContains(t, err, `belongs to graph "chain"`)
-		durabExpect(t, graph.Done, "a", "a")(thread.Invoke(t.Context(), nil))
+		durableExpect(t, graph.Done, "a", "a")(thread.Invoke(t.Context(), nil))
 	})
 }

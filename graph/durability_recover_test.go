@@ -19,8 +19,8 @@ import (
 	"github.com/superstep-go/superstep/internal/proof"
 )
 
-func durabAskWithin(d time.Duration) graph.Node[durabState] {
-	return func(ctx context.Context, s *durabState) error {
+func durableAskWithin(d time.Duration) graph.Node[durableState] {
+	return func(ctx context.Context, s *durableState) error {
 		answer, err := graph.Interrupt[string](ctx, "go on?", graph.Deadline(d))
 		if errors.Is(err, graph.ErrDeadline) {
 			answer, err = "timed out", nil
@@ -30,63 +30,63 @@ func durabAskWithin(d time.Duration) graph.Node[durabState] {
 	}
 }
 
-func durabSleep(d time.Duration) graph.Node[durabState] {
-	return func(ctx context.Context, s *durabState) error {
+func durableSleep(d time.Duration) graph.Node[durableState] {
+	return func(ctx context.Context, s *durableState) error {
 		s.Log.Append("slept " + d.String())
 		return graph.Sleep(ctx, d)
 	}
 }
 
-func durabRecovers(t *testing.T, g *graph.Graph[durabState], threads ...string) {
+func durableRecovers(t *testing.T, g *graph.Graph[durableState], threads ...string) {
 	t.Helper()
 	ran, err := g.Recover(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, threads, ran)
 }
 
-func TestDurabADeadlineWakesTheNodeAndRefusesALateAnswer(t *testing.T) {
+func TestADeadlineWakesTheNodeAndRefusesALateAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, g := t.Context(), durabChain(t, checkpoint.NewMemory(), durabAskWithin(48*time.Hour))
+		ctx, g := t.Context(), durableChain(t, checkpoint.NewMemory(), durableAskWithin(48*time.Hour))
 		deadline := time.Now().Add(48 * time.Hour)
-		asked := durabExpect(t, graph.Interrupted)(g.Thread("late").Invoke(ctx, nil))
-		durabExpect(t, graph.Interrupted)(g.Thread("prompt").Invoke(ctx, nil))
+		asked := durableExpect(t, graph.Interrupted)(g.Thread("late").Invoke(ctx, nil))
+		durableExpect(t, graph.Interrupted)(g.Thread("prompt").Invoke(ctx, nil))
 		assert.WithinDuration(t, deadline, asked.WakeAt, 0)
 		assert.WithinDuration(t, deadline, asked.Interrupts[0].Deadline, 0)
 
 		time.Sleep(48*time.Hour - time.Second)
-		durabRecovers(t, g)
-		durabExpect(t, graph.Interrupted)(g.Thread("late").Continue(ctx))
-		durabExpect(t, graph.Done, "yes")(g.Thread("prompt").Resume(ctx, "yes"))
+		durableRecovers(t, g)
+		durableExpect(t, graph.Interrupted)(g.Thread("late").Continue(ctx))
+		durableExpect(t, graph.Done, "yes")(g.Thread("prompt").Resume(ctx, "yes"))
 
 		time.Sleep(time.Second)
 		_, err := g.Thread("late").Resume(ctx, "yes")
 		require.ErrorIs(t, err, graph.ErrDeadline)
-		durabRecovers(t, durabWith(t, g), "late")
-		durabExpect(t, graph.Done, "timed out")(g.Thread("late").State(ctx))
-		durabRecovers(t, g)
+		durableRecovers(t, durableWith(t, g), "late")
+		durableExpect(t, graph.Done, "timed out")(g.Thread("late").State(ctx))
+		durableRecovers(t, g)
 	})
 }
 
-func TestDurabADeadlineThatNobodyHandlesFailsTheThreadOnce(t *testing.T) {
+func TestADeadlineThatNobodyHandlesFailsTheThreadOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := durabChain(t, checkpoint.NewMemory(), func(ctx context.Context, _ *durabState) error {
+		g := durableChain(t, checkpoint.NewMemory(), func(ctx context.Context, _ *durableState) error {
 			_, err := graph.Interrupt[string](ctx, "go on?", graph.Deadline(time.Hour))
 			return err
 		})
-		durabExpect(t, graph.Interrupted)(g.Thread("t").Invoke(t.Context(), nil))
+		durableExpect(t, graph.Interrupted)(g.Thread("t").Invoke(t.Context(), nil))
 		time.Sleep(time.Hour)
 		_, err := g.Recover(t.Context())
 		require.ErrorIs(t, err, graph.ErrDeadline)
-		durabRecovers(t, g)
+		durableRecovers(t, g)
 	})
 }
 
 // A bubble fails if a goroutine is left in it, so each of these calls holds none.
-func TestDurabASleepHoldsNoGoroutineAndNoLease(t *testing.T) {
+func TestASleepHoldsNoGoroutineAndNoLease(t *testing.T) {
 	store := checkpoint.NewMemory()
-	g := durabChain(t, store, durabSleep(time.Hour), durabLog("b"))
+	g := durableChain(t, store, durableSleep(time.Hour), durableLog("b"))
 	synctest.Test(t, func(t *testing.T) {
-		asleep := durabExpect(t, graph.Sleeping)(g.Thread("t").Invoke(t.Context(), nil))
+		asleep := durableExpect(t, graph.Sleeping)(g.Thread("t").Invoke(t.Context(), nil))
 		assert.Equal(t, time.Hour, time.Until(asleep.WakeAt))
 		assert.Empty(t, asleep.Interrupts)
 		row, err := checkpoint.Stat(t.Context(), store, "t")
@@ -95,47 +95,47 @@ func TestDurabASleepHoldsNoGoroutineAndNoLease(t *testing.T) {
 	})
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Hour - time.Second)
-		durabExpect(t, graph.Sleeping)(g.Thread("t").Continue(t.Context()))
+		durableExpect(t, graph.Sleeping)(g.Thread("t").Continue(t.Context()))
 		_, err := g.Thread("t").Resume(t.Context(), "wake up")
 		require.ErrorIs(t, err, graph.ErrNoQuestion)
 		time.Sleep(time.Second)
-		durabRecovers(t, g, "t")
-		durabExpect(t, graph.Done, "slept 1h0m0s", "b")(g.Thread("t").State(t.Context()))
+		durableRecovers(t, g, "t")
+		durableExpect(t, graph.Done, "slept 1h0m0s", "b")(g.Thread("t").State(t.Context()))
 	})
 }
 
-func TestDurabEachSleepAndDeadlineOfAStepComesInItsTurn(t *testing.T) {
+func TestEachSleepAndDeadlineOfAStepComesInItsTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := graph.New[durabState]("timers")
-		b.AddNode("a", durabSleep(time.Hour))
-		b.AddNode("b", durabAskWithin(2*time.Hour))
-		b.AddSubgraph("c", durabChain(t, nil, durabSleep(90*time.Minute), durabSleep(2*time.Hour)))
+		b := graph.New[durableState]("timers")
+		b.AddNode("a", durableSleep(time.Hour))
+		b.AddNode("b", durableAskWithin(2*time.Hour))
+		b.AddSubgraph("c", durableChain(t, nil, durableSleep(90*time.Minute), durableSleep(2*time.Hour)))
 		for _, node := range []string{"a", "b", "c"} {
 			b.AddEdge(graph.Start, node)
 		}
 		store, began := checkpoint.NewMemory(), time.Now()
-		s, err := durabCompile(t, b, store).Thread("t").Invoke(t.Context(), nil)
+		s, err := durableCompile(t, b, store).Thread("t").Invoke(t.Context(), nil)
 		var wakes []string
-		for ; err == nil && s.Status != graph.Done; s, err = durabCompile(t, b, store).Thread("t").State(t.Context()) {
+		for ; err == nil && s.Status != graph.Done; s, err = durableCompile(t, b, store).Thread("t").State(t.Context()) {
 			wakes = append(wakes, fmt.Sprint(s.Status, " until ", s.WakeAt.Sub(began)))
 			time.Sleep(time.Until(s.WakeAt))
-			durabRecovers(t, durabCompile(t, b, store), "t")
+			durableRecovers(t, durableCompile(t, b, store), "t")
 		}
-		durabExpect(t, graph.Done, "slept 1h0m0s", "timed out", "slept 1h30m0s", "slept 2h0m0s")(s, err)
+		durableExpect(t, graph.Done, "slept 1h0m0s", "timed out", "slept 1h30m0s", "slept 2h0m0s")(s, err)
 		assert.Equal(t, []string{"interrupted until 1h0m0s", "interrupted until 1h30m0s", "interrupted until 2h0m0s", "sleeping until 3h30m0s"}, wakes)
 	})
 }
 
-func TestDurabRecoverRunsWhatIsDueOrOrphanedAndNothingElse(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+func TestRecoverRunsWhatIsDueOrOrphanedAndNothingElse(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
 		ctx, process, drained := t.Context(), proof.NewProcess(store), make(chan struct{})
 		close(drained)
-		g := durabChain(t, store, func(ctx context.Context, s *durabState) error {
+		g := durableChain(t, store, func(ctx context.Context, s *durableState) error {
 			switch task, _ := graph.TaskOf(ctx); task.Thread {
 			case "asking":
-				return durabAskWithin(time.Hour)(ctx, s)
+				return durableAskWithin(time.Hour)(ctx, s)
 			case "overdue":
-				return durabAskWithin(-time.Second)(ctx, s)
+				return durableAskWithin(-time.Second)(ctx, s)
 			case "asleep":
 				return graph.Sleep(ctx, time.Hour)
 			case "failed":
@@ -149,35 +149,35 @@ func TestDurabRecoverRunsWhatIsDueOrOrphanedAndNothingElse(t *testing.T) {
 			_, err := g.Thread(id).Invoke(ctx, nil)
 			require.Equal(t, id == "failed", err != nil, "%s: %v", id, err)
 		}
-		durabExpect(t, graph.Paused)(g.Thread("paused").Invoke(ctx, nil, graph.PauseBefore("a")))
-		durabExpect(t, graph.Running)(g.Thread("drained").Invoke(ctx, nil, graph.WithDrain(drained)))
-		durabExpect(t, graph.Running)(durabFan(t, store, durabAsk).Thread("foreign").Invoke(ctx, nil, graph.WithDrain(drained)))
-		_, err := durabWith(t, g, graph.WithCheckpointer(process)).Thread("crashed").Invoke(ctx, nil)
+		durableExpect(t, graph.Paused)(g.Thread("paused").Invoke(ctx, nil, graph.PauseBefore("a")))
+		durableExpect(t, graph.Running)(g.Thread("drained").Invoke(ctx, nil, graph.WithDrain(drained)))
+		durableExpect(t, graph.Running)(durableFan(t, store, durableAsk).Thread("foreign").Invoke(ctx, nil, graph.WithDrain(drained)))
+		_, err := durableWith(t, g, graph.WithCheckpointer(process)).Thread("crashed").Invoke(ctx, nil)
 		require.ErrorIs(t, err, proof.ErrDead)
 
-		durabRecovers(t, g, "crashed", "drained", "overdue")
-		durabRecovers(t, g)
-		durabExpect(t, graph.Paused)(g.Thread("paused").Recover(ctx))
-		durabExpect(t, graph.Failed)(g.Thread("failed").Recover(ctx))
+		durableRecovers(t, g, "crashed", "drained", "overdue")
+		durableRecovers(t, g)
+		durableExpect(t, graph.Paused)(g.Thread("paused").Recover(ctx))
+		durableExpect(t, graph.Failed)(g.Thread("failed").Recover(ctx))
 	})
 }
 
-func TestDurabRecoverInManyProcessesRunsAndReportsEachThreadOnce(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+func TestRecoverInManyProcessesRunsAndReportsEachThreadOnce(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
 		var runs atomic.Int32
-		g := durabChain(t, store, durabAskWithin(-time.Second), func(context.Context, *durabState) error {
+		g := durableChain(t, store, durableAskWithin(-time.Second), func(context.Context, *durableState) error {
 			runs.Add(1)
 			return nil
 		})
 		var due []string
 		for i := range 50 {
 			due = append(due, fmt.Sprintf("t%02d", i))
-			durabExpect(t, graph.Interrupted)(g.Thread(due[i]).Invoke(t.Context(), nil))
+			durableExpect(t, graph.Interrupted)(g.Thread(due[i]).Invoke(t.Context(), nil))
 		}
 		reports := make([][]string, 4)
 		var all sync.WaitGroup
 		for i := range reports {
-			process := durabWith(t, g)
+			process := durableWith(t, g)
 			all.Go(func() {
 				var err error
 				reports[i], err = process.Recover(t.Context())
@@ -190,37 +190,37 @@ func TestDurabRecoverInManyProcessesRunsAndReportsEachThreadOnce(t *testing.T) {
 	})
 }
 
-func TestDurabRecoverStopsAtABreakpointOnlyIfNobodyHasPassedIt(t *testing.T) {
+func TestRecoverStopsAtABreakpointOnlyIfNobodyHasPassedIt(t *testing.T) {
 	store := checkpoint.NewMemory()
 	process := proof.NewProcess(store)
-	g := durabWith(t, durabChain(t, store, func(_ context.Context, s *durabState) error {
+	g := durableWith(t, durableChain(t, store, func(_ context.Context, s *durableState) error {
 		s.Log.Append("a")
 		return process.Die()
-	}, durabLog("b")), graph.PauseBefore("a", "b"))
-	durabExpect(t, graph.Paused)(g.Thread("t").Invoke(t.Context(), nil))
-	_, err := durabWith(t, g, graph.WithCheckpointer(process)).Thread("t").Continue(t.Context())
+	}, durableLog("b")), graph.PauseBefore("a", "b"))
+	durableExpect(t, graph.Paused)(g.Thread("t").Invoke(t.Context(), nil))
+	_, err := durableWith(t, g, graph.WithCheckpointer(process)).Thread("t").Continue(t.Context())
 	require.ErrorIs(t, err, proof.ErrDead)
-	durabExpect(t, graph.Paused, "a")(g.Thread("t").Recover(t.Context()))
+	durableExpect(t, graph.Paused, "a")(g.Thread("t").Recover(t.Context()))
 }
 
-func TestDurabARepeatedDeliveryChangesNothing(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
-		ctx, thread := t.Context(), durabChain(t, store, durabAsk, durabAsk).Thread("t")
-		write := func(s *durabState) { s.Log.Append("input") }
-		calls := []func(...graph.RunOption) (*graph.Snapshot[durabState], error){
-			func(o ...graph.RunOption) (*graph.Snapshot[durabState], error) {
+func TestARepeatedDeliveryChangesNothing(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		ctx, thread := t.Context(), durableChain(t, store, durableAsk, durableAsk).Thread("t")
+		write := func(s *durableState) { s.Log.Append("input") }
+		calls := []func(...graph.RunOption) (*graph.Snapshot[durableState], error){
+			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) {
 				return thread.Invoke(ctx, write, o...)
 			},
-			func(o ...graph.RunOption) (*graph.Snapshot[durabState], error) {
+			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) {
 				return thread.Resume(ctx, "yes", o...)
 			},
-			func(o ...graph.RunOption) (*graph.Snapshot[durabState], error) { return thread.Replay(ctx, 1, o...) },
-			func(o ...graph.RunOption) (*graph.Snapshot[durabState], error) {
+			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) { return thread.Replay(ctx, 1, o...) },
+			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) {
 				return thread.Update(ctx, write, append(o, graph.As("a"))...)
 			},
-			func(o ...graph.RunOption) (*graph.Snapshot[durabState], error) { return thread.Continue(ctx, o...) },
+			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) { return thread.Continue(ctx, o...) },
 		}
-		deliver := func(i int) (*graph.Snapshot[durabState], error) {
+		deliver := func(i int) (*graph.Snapshot[durableState], error) {
 			return calls[i](graph.WithRequestID(fmt.Sprint(i)), graph.WithMetadata(map[string]string{"last": fmt.Sprint(i)}))
 		}
 		for i := range calls {
@@ -229,7 +229,7 @@ func TestDurabARepeatedDeliveryChangesNothing(t *testing.T) {
 			before, err := checkpoint.Export(ctx, store, "t")
 			require.NoError(t, err)
 			for earlier := i; earlier >= 0; earlier-- {
-				again := durabExpect(t, first.Status, first.State.Log.Get()...)(deliver(earlier))
+				again := durableExpect(t, first.Status, first.State.Log.Get()...)(deliver(earlier))
 				assert.Equal(t, first.Interrupts, again.Interrupts)
 			}
 			after, err := checkpoint.Export(ctx, store, "t")
@@ -240,35 +240,35 @@ func TestDurabARepeatedDeliveryChangesNothing(t *testing.T) {
 	})
 }
 
-func TestDurabARefusedRequestMayBeDeliveredAgain(t *testing.T) {
-	thread := durabChain(t, checkpoint.NewMemory(), durabAsk).Thread("t")
-	durabExpect(t, graph.Interrupted)(thread.Invoke(t.Context(), nil))
+func TestARefusedRequestMayBeDeliveredAgain(t *testing.T) {
+	thread := durableChain(t, checkpoint.NewMemory(), durableAsk).Thread("t")
+	durableExpect(t, graph.Interrupted)(thread.Invoke(t.Context(), nil))
 	_, err := thread.Resume(t.Context(), 42, graph.WithRequestID("r"))
 	require.ErrorIs(t, err, graph.ErrInvalidAnswer)
-	durabExpect(t, graph.Done, "yes")(thread.Resume(t.Context(), "yes", graph.WithRequestID("r")))
+	durableExpect(t, graph.Done, "yes")(thread.Resume(t.Context(), "yes", graph.WithRequestID("r")))
 }
 
-func TestDurabARepeatFinishesItsFailedRunEvenAfterAPrune(t *testing.T) {
+func TestARepeatFinishesItsFailedRunEvenAfterAPrune(t *testing.T) {
 	store, failure := checkpoint.NewMemory(), errors.ErrUnsupported
-	thread := durabChain(t, store, durabLog("a"), func(context.Context, *durabState) error { return failure }).Thread("t")
+	thread := durableChain(t, store, durableLog("a"), func(context.Context, *durableState) error { return failure }).Thread("t")
 	_, err := thread.Invoke(t.Context(), nil, graph.WithRequestID("r"))
 	require.ErrorIs(t, err, failure)
 	_, err = checkpoint.Prune(t.Context(), store, "t", checkpoint.Retention{Last: 1})
 	require.NoError(t, err)
 
 	failure = nil
-	durabExpect(t, graph.Done, "a")(thread.Invoke(t.Context(), nil, graph.WithRequestID("r")))
+	durableExpect(t, graph.Done, "a")(thread.Invoke(t.Context(), nil, graph.WithRequestID("r")))
 }
 
-func TestDurabARepeatedUpdateRunsNothing(t *testing.T) {
+func TestARepeatedUpdateRunsNothing(t *testing.T) {
 	runs := 0
-	thread := durabChain(t, checkpoint.NewMemory(), func(context.Context, *durabState) error {
+	thread := durableChain(t, checkpoint.NewMemory(), func(context.Context, *durableState) error {
 		runs++
 		return errors.ErrUnsupported
 	}).Thread("t")
-	durabExpect(t, graph.Paused)(thread.Update(t.Context(), nil, graph.WithRequestID("r")))
+	durableExpect(t, graph.Paused)(thread.Update(t.Context(), nil, graph.WithRequestID("r")))
 	_, err := thread.Continue(t.Context())
 	require.ErrorIs(t, err, errors.ErrUnsupported)
-	durabExpect(t, graph.Failed)(thread.Update(t.Context(), nil, graph.WithRequestID("r")))
+	durableExpect(t, graph.Failed)(thread.Update(t.Context(), nil, graph.WithRequestID("r")))
 	assert.Equal(t, 1, runs)
 }

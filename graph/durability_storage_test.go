@@ -18,8 +18,8 @@ import (
 	"github.com/superstep-go/superstep/internal/proof"
 )
 
-// durabBytes returns the size of a thread's whole log, and of what loading its head reads.
-func durabBytes(t *testing.T, store checkpoint.Store, thread string) (stored, loaded int) {
+// durableBytes returns the size of a thread's whole log, and of what loading its head reads.
+func durableBytes(t *testing.T, store checkpoint.Store, thread string) (stored, loaded int) {
 	t.Helper()
 	row, entries, err := store.Read(t.Context(), checkpoint.Span{Thread: thread, From: 1})
 	require.NoError(t, err)
@@ -31,20 +31,20 @@ func durabBytes(t *testing.T, store checkpoint.Store, thread string) (stored, lo
 	return stored, loaded
 }
 
-func durabText(n, size int) string { return fmt.Sprintf("%0*d", size, n) }
+func durableText(n, size int) string { return fmt.Sprintf("%0*d", size, n) }
 
-func TestDurabALongChatTakesRoomInProportionToItsMessages(t *testing.T) {
+func TestALongChatTakesRoomInProportionToItsMessages(t *testing.T) {
 	for _, size := range []int{20, 1000} {
 		store := checkpoint.NewMemory()
-		thread := durabChain(t, store, func(_ context.Context, s *durabState) error {
-			s.Log.Append(durabText(s.Log.Len(), size))
+		thread := durableChain(t, store, func(_ context.Context, s *durableState) error {
+			s.Log.Append(durableText(s.Log.Len(), size))
 			return nil
 		}).Thread("t")
 		for turn := 1; turn <= 1000; turn++ {
-			_, err := thread.Invoke(t.Context(), func(s *durabState) { s.Log.Append(durabText(-turn, size)) })
+			_, err := thread.Invoke(t.Context(), func(s *durableState) { s.Log.Append(durableText(-turn, size)) })
 			require.NoError(t, err)
 			if turn == 100 || turn == 1000 {
-				stored, _ := durabBytes(t, store, "t")
+				stored, _ := durableBytes(t, store, "t")
 				t.Logf("%d messages of %d bytes take %d", 2*turn, size, stored)
 				assert.Less(t, stored, 2*turn*(size+480))
 			}
@@ -52,57 +52,57 @@ func TestDurabALongChatTakesRoomInProportionToItsMessages(t *testing.T) {
 	}
 }
 
-func TestDurabSnapshotsBoundWhatALoadReads(t *testing.T) {
+func TestSnapshotsBoundWhatALoadReads(t *testing.T) {
 	const size, turns = 20_000, 100
 	for name, fresh := range map[string]bool{"in one process": false, "in a new process each turn": true} {
 		t.Run(name, func(t *testing.T) {
 			store := checkpoint.NewMemory()
-			g := durabChain(t, store, durabIdle[durabState])
+			g := durableChain(t, store, durableIdle[durableState])
 			for turn := range turns {
 				if fresh {
-					g = durabWith(t, g)
+					g = durableWith(t, g)
 				}
-				_, err := g.Thread("t").Invoke(t.Context(), func(s *durabState) { s.Text.Set(durabText(turn, size)) })
+				_, err := g.Thread("t").Invoke(t.Context(), func(s *durableState) { s.Text.Set(durableText(turn, size)) })
 				require.NoError(t, err)
-				_, loaded := durabBytes(t, store, "t")
+				_, loaded := durableBytes(t, store, "t")
 				require.Less(t, loaded, 4*size, "turn %d", turn)
 			}
-			stored, _ := durabBytes(t, store, "t")
+			stored, _ := durableBytes(t, store, "t")
 			assert.Less(t, stored, 3*size*turns)
-			s, err := durabWith(t, g).Thread("t").State(t.Context())
+			s, err := durableWith(t, g).Thread("t").State(t.Context())
 			require.NoError(t, err)
-			assert.Equal(t, durabText(turns-1, size), s.State.Text.Get())
+			assert.Equal(t, durableText(turns-1, size), s.State.Text.Get())
 		})
 	}
 }
 
-func TestDurabALargeValueIsStoredOnce(t *testing.T) {
+func TestALargeValueIsStoredOnce(t *testing.T) {
 	const size = 100_000
 	store := checkpoint.NewMemory()
-	thread := durabChain(t, store, func(ctx context.Context, s *durabState) error {
-		text, err := graph.Once(ctx, "fetch", func(context.Context, string) (string, error) { return durabText(1, size), nil })
+	thread := durableChain(t, store, func(ctx context.Context, s *durableState) error {
+		text, err := graph.Once(ctx, "fetch", func(context.Context, string) (string, error) { return durableText(1, size), nil })
 		s.Text.Set(text)
 		return err
-	}, durabLog("b"), durabLog("c")).Thread("t")
-	done := durabExpect(t, graph.Done, "b", "c")(thread.Invoke(t.Context(), nil))
-	durabExpect(t, graph.Done, "b", "c")(thread.Replay(t.Context(), done.Parent))
-	stored, _ := durabBytes(t, store, "t")
+	}, durableLog("b"), durableLog("c")).Thread("t")
+	done := durableExpect(t, graph.Done, "b", "c")(thread.Invoke(t.Context(), nil))
+	durableExpect(t, graph.Done, "b", "c")(thread.Replay(t.Context(), done.Parent))
+	stored, _ := durableBytes(t, store, "t")
 	assert.Less(t, stored, size+5000)
 }
 
-func TestDurabAStepOfOneTaskIsOneCommitAndAKnownHeadIsNotRead(t *testing.T) {
+func TestAStepOfOneTaskIsOneCommitAndAKnownHeadIsNotRead(t *testing.T) {
 	var calls []string
-	thread := durabChain(t, proof.Intercept(checkpoint.NewMemory(), func(c proof.Call) error {
+	thread := durableChain(t, proof.Intercept(checkpoint.NewMemory(), func(c proof.Call) error {
 		calls = append(calls, c.Method)
 		return c.Do()
-	}), durabLog("a"), durabLog("b")).Thread("t")
-	durabExpect(t, graph.Done, "a", "b")(thread.Invoke(t.Context(), nil))
+	}), durableLog("a"), durableLog("b")).Thread("t")
+	durableExpect(t, graph.Done, "a", "b")(thread.Invoke(t.Context(), nil))
 	calls = nil
-	durabExpect(t, graph.Done, "a", "b", "a", "b")(thread.Invoke(t.Context(), nil))
+	durableExpect(t, graph.Done, "a", "b", "a", "b")(thread.Invoke(t.Context(), nil))
 	assert.Equal(t, []string{"Acquire", "Append", "Append", "Append"}, calls)
 }
 
-func TestDurabAwkwardValuesAndOwnStructsComeBackTheSame(t *testing.T) {
+func TestAwkwardValuesAndOwnStructsComeBackTheSame(t *testing.T) {
 	type awkward struct {
 		Text  string
 		Least int64
@@ -112,15 +112,15 @@ func TestDurabAwkwardValuesAndOwnStructsComeBackTheSame(t *testing.T) {
 		Keys  map[string]*awkward
 		Data  any
 	}
-	type state = durabOrder[awkward, awkward]
+	type state = durableOrder[awkward, awkward]
 	want := awkward{
 		Text: "a\x00b \\u0000 '\"\r\n\u2028😀", Least: math.MinInt64, Most: math.MaxUint64, Tenth: 0.1, Bytes: []byte{0, 0xff},
 		Keys: map[string]*awkward{"\x00": nil},
 		// Names of types, as other runtimes store them, stay data.
 		Data: map[string]any{"__type__": "os/exec.Cmd", "$type": "time.Time"},
 	}
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
-		g := durabChain(t, store, func(ctx context.Context, s *state) error {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		g := durableChain(t, store, func(ctx context.Context, s *state) error {
 			answer, err := graph.Interrupt[awkward](ctx, want)
 			s.Lines.Append(answer)
 			return err
@@ -129,21 +129,21 @@ func TestDurabAwkwardValuesAndOwnStructsComeBackTheSame(t *testing.T) {
 		require.NoError(t, err)
 		var question awkward
 		require.NoError(t, asked.Interrupts[0].Decode(&question))
-		_, err = durabWith(t, g).Thread("t").Resume(t.Context(), want)
+		_, err = durableWith(t, g).Thread("t").Resume(t.Context(), want)
 		require.NoError(t, err)
 		_, err = checkpoint.Prune(t.Context(), store, "t", checkpoint.Retention{Last: 1})
 		require.NoError(t, err)
-		s, err := durabWith(t, g).Thread("t").State(t.Context())
+		s, err := durableWith(t, g).Thread("t").State(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, []awkward{want, want, want}, []awkward{question, s.State.Total.Get(), s.State.Lines.At(0)})
 	})
 }
 
-func TestDurabAThreadThatFailsToLoadIsNeverStartedAfresh(t *testing.T) {
+func TestAThreadThatFailsToLoadIsNeverStartedAfresh(t *testing.T) {
 	store := checkpoint.NewMemory()
-	g := durabChain(t, store, durabLog("a"))
-	durabExpect(t, graph.Done, "a")(g.Thread("t").Invoke(t.Context(), nil))
-	broken := durabWith(t, g, graph.WithCheckpointer(proof.Intercept(store, func(c proof.Call) error {
+	g := durableChain(t, store, durableLog("a"))
+	durableExpect(t, graph.Done, "a")(g.Thread("t").Invoke(t.Context(), nil))
+	broken := durableWith(t, g, graph.WithCheckpointer(proof.Intercept(store, func(c proof.Call) error {
 		if c.Method == "Read" {
 			return errors.ErrUnsupported
 		}
@@ -152,22 +152,22 @@ func TestDurabAThreadThatFailsToLoadIsNeverStartedAfresh(t *testing.T) {
 	_, err := broken.Thread("t").Invoke(t.Context(), nil)
 	require.ErrorIs(t, err, errors.ErrUnsupported)
 	assert.NotErrorIs(t, err, graph.ErrEmptyThread)
-	durabExpect(t, graph.Done, "a", "a")(g.Thread("t").Invoke(t.Context(), nil))
+	durableExpect(t, graph.Done, "a", "a")(g.Thread("t").Invoke(t.Context(), nil))
 }
 
-func TestDurabAFailedSaveStopsTheRunWithThatError(t *testing.T) {
+func TestAFailedSaveStopsTheRunWithThatError(t *testing.T) {
 	for _, mode := range []graph.Durability{graph.Sync, graph.Async, graph.OnExit} {
 		var full, went atomic.Bool
 		errFull := errors.New("the disk is full")
-		g := durabChain(t, proof.Intercept(checkpoint.NewMemory(), func(c proof.Call) error {
+		g := durableChain(t, proof.Intercept(checkpoint.NewMemory(), func(c proof.Call) error {
 			if c.Method == "Append" && full.Load() {
 				return errFull
 			}
 			return c.Do()
-		}), func(context.Context, *durabState) error {
+		}), func(context.Context, *durableState) error {
 			full.Store(true)
 			return nil
-		}, func(context.Context, *durabState) error {
+		}, func(context.Context, *durableState) error {
 			went.Store(true)
 			return nil
 		})
@@ -178,12 +178,12 @@ func TestDurabAFailedSaveStopsTheRunWithThatError(t *testing.T) {
 	}
 }
 
-func TestDurabAMetadataFilterStaysData(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
-		g := durabChain(t, store, durabLog("a"))
+func TestAMetadataFilterStaysData(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+		g := durableChain(t, store, durableLog("a"))
 		keys := []string{`x' OR '1'='1`, `x"}`, "$.x", "%", "x", "X", `\`}
 		for _, key := range keys {
-			durabExpect(t, graph.Done, "a")(g.Thread(key).Invoke(t.Context(), nil, graph.WithMetadata(map[string]string{key: key})))
+			durableExpect(t, graph.Done, "a")(g.Thread(key).Invoke(t.Context(), nil, graph.WithMetadata(map[string]string{key: key})))
 		}
 		for _, key := range keys {
 			var found []string
@@ -196,38 +196,38 @@ func TestDurabAMetadataFilterStaysData(t *testing.T) {
 	})
 }
 
-func TestDurabParallelWritesReloadInTheOrderThatTheyHadLive(t *testing.T) {
-	durabOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
+func TestParallelWritesReloadInTheOrderThatTheyHadLive(t *testing.T) {
+	durableOnEachStore(t, func(t *testing.T, store checkpoint.Store) {
 		// Each task ends only once the result of the next is stored.
 		turns := []chan struct{}{make(chan struct{}), make(chan struct{}), make(chan struct{})}
-		var nodes []graph.Node[durabState]
+		var nodes []graph.Node[durableState]
 		for i, turn := range turns {
-			nodes = append(nodes, func(ctx context.Context, s *durabState) error {
+			nodes = append(nodes, func(ctx context.Context, s *durableState) error {
 				<-turn
-				return durabLog(fmt.Sprint(i))(ctx, s)
+				return durableLog(fmt.Sprint(i))(ctx, s)
 			})
 		}
-		g := durabFan(t, proof.Intercept(store, func(c proof.Call) error {
+		g := durableFan(t, proof.Intercept(store, func(c proof.Call) error {
 			if c.Method == "Append" && len(turns) > 0 {
 				defer close(turns[len(turns)-1])
 				turns = turns[:len(turns)-1]
 			}
 			return c.Do()
 		}), nodes...)
-		durabExpect(t, graph.Done, "0", "1", "2")(g.Thread("t").Invoke(t.Context(), nil))
-		durabExpect(t, graph.Done, "0", "1", "2")(durabWith(t, g).Thread("t").State(t.Context()))
+		durableExpect(t, graph.Done, "0", "1", "2")(g.Thread("t").Invoke(t.Context(), nil))
+		durableExpect(t, graph.Done, "0", "1", "2")(durableWith(t, g).Thread("t").State(t.Context()))
 	})
 }
 
-func TestDurabInputPastALimitIsRefusedAndNothingIsLost(t *testing.T) {
+func TestInputPastALimitIsRefusedAndNothingIsLost(t *testing.T) {
 	ctx, store := t.Context(), checkpoint.NewMemory()
 	long, huge := strings.Repeat("x", checkpoint.MaxIDLength+1), strings.Repeat("x", checkpoint.MaxValueSize+1)
-	g := durabChain(t, store, durabAsk)
+	g := durableChain(t, store, durableAsk)
 	thread := g.Thread(long[1:])
-	durabExpect(t, graph.Interrupted)(thread.Invoke(ctx, nil, graph.WithRequestID(long[1:])))
+	durableExpect(t, graph.Interrupted)(thread.Invoke(ctx, nil, graph.WithRequestID(long[1:])))
 
-	refused := func(what string) func(*graph.Snapshot[durabState], error) {
-		return func(_ *graph.Snapshot[durabState], err error) {
+	refused := func(what string) func(*graph.Snapshot[durableState], error) {
+		return func(_ *graph.Snapshot[durableState], err error) {
 			t.Helper()
 			require.ErrorIs(t, err, checkpoint.ErrTooLarge, what)
 			assert.Less(t, len(err.Error()), 1000, what)
@@ -237,33 +237,33 @@ func TestDurabInputPastALimitIsRefusedAndNothingIsLost(t *testing.T) {
 	refused("request id")(thread.Resume(ctx, "yes", graph.WithRequestID(long)))
 	refused("metadata")(thread.Resume(ctx, "yes", graph.WithMetadata(map[string]string{"k": huge})))
 	refused("answer")(thread.Resume(ctx, huge))
-	refused("update")(thread.Update(ctx, func(s *durabState) { s.Text.Set(huge) }))
-	durabExpect(t, graph.Done, "yes")(thread.Resume(ctx, "yes"))
+	refused("update")(thread.Update(ctx, func(s *durableState) { s.Text.Set(huge) }))
+	durableExpect(t, graph.Done, "yes")(thread.Resume(ctx, "yes"))
 
-	for what, node := range map[string]graph.Node[durabState]{
-		"write": durabLog(huge),
-		"tasks": func(ctx context.Context, _ *durabState) error {
+	for what, node := range map[string]graph.Node[durableState]{
+		"write": durableLog(huge),
+		"tasks": func(ctx context.Context, _ *durableState) error {
 			return graph.Target[struct{}]("a").Send(ctx, slices.Repeat([]struct{}{{}}, graph.MaxTasksPerStep+1)...)
 		},
 	} {
-		refused(what)(durabChain(t, store, node).Thread(what).Invoke(ctx, nil))
+		refused(what)(durableChain(t, store, node).Thread(what).Invoke(ctx, nil))
 	}
 }
 
-func TestDurabSubgraphsNestUpToTheLimit(t *testing.T) {
-	nest := func(depth int) *graph.Thread[durabState] {
-		g := durabChain(t, nil, durabAsk)
+func TestSubgraphsNestUpToTheLimit(t *testing.T) {
+	nest := func(depth int) *graph.Thread[durableState] {
+		g := durableChain(t, nil, durableAsk)
 		for range depth {
-			b := graph.New[durabState]("nest")
+			b := graph.New[durableState]("nest")
 			b.AddSubgraph("child", g)
 			b.AddEdge(graph.Start, "child")
-			g = durabCompile(t, b, nil)
+			g = durableCompile(t, b, nil)
 		}
-		return durabWith(t, g, graph.WithCheckpointer(checkpoint.NewMemory())).Thread("t")
+		return durableWith(t, g, graph.WithCheckpointer(checkpoint.NewMemory())).Thread("t")
 	}
 	deepest := nest(graph.MaxDepth)
-	durabExpect(t, graph.Interrupted)(deepest.Invoke(t.Context(), nil))
-	durabExpect(t, graph.Done, "yes")(deepest.Resume(t.Context(), "yes"))
+	durableExpect(t, graph.Interrupted)(deepest.Invoke(t.Context(), nil))
+	durableExpect(t, graph.Done, "yes")(deepest.Resume(t.Context(), "yes"))
 	_, err := nest(graph.MaxDepth+1).Invoke(t.Context(), nil)
 	assert.ErrorIs(t, err, checkpoint.ErrTooLarge)
 }
