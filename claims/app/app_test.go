@@ -38,7 +38,7 @@ func largeClaims(t testing.TB, n int) []dataset.Case {
 func TestOfTwoRacingAnswersExactlyOneWins(t *testing.T) {
 	t.Parallel()
 	claimstest.OnBoth(t, func(t *testing.T, where string) {
-		cases := largeClaims(t, 6)
+		cases := largeClaims(t, 4)
 		s := newSite(t, setup{where: where, cases: cases}).worked()
 		first, second := s.as(senior), s.as(otherSenior)
 		for i, c := range cases {

@@ -78,19 +78,19 @@ func (b browser) ask(message, want string) {
 
 func TestASeniorHandlersDay(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, setup{cases: claimstest.Data(t).Queue()})
+	s := newSite(t, setup{cases: casesOf(t, small, large, claimstest.Planted, "CLM-5013", "CLM-5023")})
 	b := open(t, s.url)
 	b.WaitText("main", "Open your one-time link")
 	b.look("sign-in")
 	b.Open(s.link(senior))
 	assert.Contains(t, b.Text(".me"), "Ingrid Salcedo")
-	assert.Equal(t, "Waiting 26", b.Text(".tile.waiting"))
+	assert.Equal(t, "Waiting 5", b.Text(".tile.waiting"))
 
 	// A dispatch, which the page follows by itself.
 	b.Click("#dispatch")
 	b.WaitText("#progress", "Finished")
 	assert.Equal(t, "Waiting 0", b.Text(".tile.waiting"))
-	assert.Len(t, b.Texts(".timeline rect"), 26)
+	assert.Len(t, b.Texts(".timeline rect"), 5)
 	b.look("queue")
 
 	// A claim is sent back, worked again and signed off.

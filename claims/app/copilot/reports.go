@@ -126,13 +126,14 @@ func (c *Copilot) searchCustomers(ctx context.Context, _ *state, args searchArgs
 	}
 	out := report{phrase.Count(len(customers), "customer") + " found:"}
 	list(&out, customers, func(c dataset.Customer) string {
-		line := fmt.Sprintf("%s (%s), of %s, with %s", c.Name, c.ID, c.Address.City, phrase.Count(len(c.PreviousClaims), "earlier claim"))
+		var line report
+		line.add("%s (%s), of %s, with %s", c.Name, c.ID, c.Address.City, phrase.Count(len(c.PreviousClaims), "earlier claim"))
 		for _, r := range records {
 			if r.Claim.CustomerID == c.ID {
-				line += fmt.Sprintf("; %s (%s)", r.Claim.ID, strings.ToLower(office.StageOf(r).Label))
+				line.add("%s (%s)", r.Claim.ID, strings.ToLower(office.StageOf(r).Label))
 			}
 		}
-		return line
+		return strings.Join(line, "; ")
 	})
 	return out.text(), nil
 }
