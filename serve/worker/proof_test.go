@@ -275,6 +275,11 @@ func TestPausedThreadsCostAnIdleWorkerNothing(t *testing.T) {
 
 	assert.Less(t, heapAfter, heap+1<<20)
 	assert.Less(t, goroutinesAfter, goroutines+20)
-	assert.Less(t, transactionsAfter, transactions+100)
-	assert.Less(t, pagesAfter, pages+100)
+	// A scan of the threads would multiply the pages that a transaction reads.
+	assert.Less(t, pagesAfter/transactionsAfter, 3*(pages/transactions+1))
+	if *full {
+		// The short form's one second is mostly start-up, so its rates say little.
+		assert.Less(t, transactionsAfter, transactions+100)
+		assert.Less(t, pagesAfter, pages+100)
+	}
 }
