@@ -216,7 +216,9 @@ func TestAVersionThatIsStoppedOrNeverEvaluatedOrUnaffordableIsRolledBack(t *test
 	l.start()
 	im := l.improver()
 	require.NoError(t, im.Review(t.Context(), 1, improver.Review{Of: improver.OfVersion, By: senior, Approved: true}))
-	im.Progress.OnStart = func(scoreboard.Run) { assert.NoError(t, l.improver().Stop(t.Context(), senior)) }
+	// A second run may start before the round notices that it was stopped.
+	stop := sync.OnceFunc(func() { assert.NoError(t, l.improver().Stop(t.Context(), senior)) })
+	im.Progress.OnStart = func(scoreboard.Run) { stop() }
 	require.NoError(t, im.Work(t.Context()))
 	assert.Equal(t, improver.Stopped, l.history().Rounds[0].Status)
 	assert.Equal(t, "rolled back: the round ended before it was evaluated", l.history().Rounds[0].Outcome())
