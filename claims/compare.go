@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/superstep-go/superstep/claims/firm"
-	"github.com/superstep-go/superstep/claims/scoreboard"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
 )
 
 type runsCmd struct{}

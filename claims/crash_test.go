@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/claims/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"

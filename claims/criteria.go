@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/superstep-go/superstep/claims/scoreboard"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
 )
 
 type criteriaCmd struct {

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/claimgraph"
-	"github.com/superstep-go/superstep/claims/dataset"
-	"github.com/superstep-go/superstep/claims/firm"
-	"github.com/superstep-go/superstep/claims/money"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/money"
 )
 
 type demoCmd struct{}

@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/baseline"
-	"github.com/superstep-go/superstep/claims/claimgraph"
-	"github.com/superstep-go/superstep/claims/dataset"
-	"github.com/superstep-go/superstep/claims/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/baseline"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/dispatch"
 	"github.com/superstep-go/superstep/internal/terminal"
 	"github.com/superstep-go/superstep/nodes/chat"
 )

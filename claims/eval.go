@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/superstep-go/superstep/claims/dispatch"
-	"github.com/superstep-go/superstep/claims/money"
-	"github.com/superstep-go/superstep/claims/scoreboard"
+	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/money"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 

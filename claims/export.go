@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/superstep-go/superstep/claims/recording"
+	"github.com/superstep-go/superstep/claims/internal/recording"
 	"github.com/superstep-go/superstep/graph/graphtest"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
 )
 
 type graphCmd struct{}

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/superstep-go/superstep/claims/claimgraph"
-	"github.com/superstep-go/superstep/claims/firm"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/internal/terminal"
 )

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/superstep-go/superstep/claims/improver"
+	"github.com/superstep-go/superstep/claims/internal/improver"
 )
 
 type improveCmd struct {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/superstep-go/superstep/claims/agent"
-	"github.com/superstep-go/superstep/claims/judge"
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/judge"
 )
 
 type judgeCmd struct {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/superstep-go/superstep/claims/agent"
-	"github.com/superstep-go/superstep/claims/dataset"
-	"github.com/superstep-go/superstep/claims/firm"
-	"github.com/superstep-go/superstep/claims/improver"
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/improver"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes/tracing/langfuse"
 )

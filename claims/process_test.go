@@ -16,10 +16,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/superstep-go/superstep/claims/baseline"
-	"github.com/superstep-go/superstep/claims/improver"
+	"github.com/superstep-go/superstep/claims/internal/baseline"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
-	"github.com/superstep-go/superstep/claims/judge"
+	"github.com/superstep-go/superstep/claims/internal/improver"
+	"github.com/superstep-go/superstep/claims/internal/judge"
 	"github.com/superstep-go/superstep/internal/pgtest"
 	"github.com/superstep-go/superstep/nodes/chat"
 )

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/superstep-go/superstep/claims/baseline"
-	"github.com/superstep-go/superstep/claims/scoreboard"
+	"github.com/superstep-go/superstep/claims/internal/baseline"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
 	"github.com/superstep-go/superstep/internal/pgtest"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"

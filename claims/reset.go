@@ -8,10 +8,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/superstep-go/superstep/claims/app/copilot"
-	"github.com/superstep-go/superstep/claims/app/recall"
-	"github.com/superstep-go/superstep/claims/database"
-	"github.com/superstep-go/superstep/claims/firm"
+	"github.com/superstep-go/superstep/claims/internal/app/copilot"
+	"github.com/superstep-go/superstep/claims/internal/app/recall"
+	"github.com/superstep-go/superstep/claims/internal/database"
+	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/nodes/memory"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/firm"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/firm"
 )
 
 // reviewArgs name a held claim and the senior who answers it.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/superstep-go/superstep/claims/improver"
+	"github.com/superstep-go/superstep/claims/internal/improver"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 

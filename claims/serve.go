@@ -10,15 +10,15 @@ import (
 	"os"
 	"time"
 
-	"github.com/superstep-go/superstep/claims/agent"
-	"github.com/superstep-go/superstep/claims/app"
-	appoffice "github.com/superstep-go/superstep/claims/app/office"
-	"github.com/superstep-go/superstep/claims/app/platform"
-	"github.com/superstep-go/superstep/claims/app/recall"
-	"github.com/superstep-go/superstep/claims/app/signin"
-	"github.com/superstep-go/superstep/claims/baseline"
-	"github.com/superstep-go/superstep/claims/dataset"
-	"github.com/superstep-go/superstep/claims/firm"
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/app"
+	appoffice "github.com/superstep-go/superstep/claims/internal/app/office"
+	"github.com/superstep-go/superstep/claims/internal/app/platform"
+	"github.com/superstep-go/superstep/claims/internal/app/recall"
+	"github.com/superstep-go/superstep/claims/internal/app/signin"
+	"github.com/superstep-go/superstep/claims/internal/baseline"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/firm"
 )
 
 type serveCmd struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/claims/app/copilot"
+	"github.com/superstep-go/superstep/claims/internal/app/copilot"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
 	"github.com/superstep-go/superstep/nodes/memory"
 )

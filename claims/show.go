@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/data"
-	"github.com/superstep-go/superstep/claims/database"
-	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/database"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
 )
 
 // sources are the flags that every command takes: which data, and which database.

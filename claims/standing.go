@@ -3,8 +3,8 @@ package main
 import (
 	"fmt"
 
-	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/superstep-go/superstep/claims/app/platform"
+	"github.com/superstep-go/superstep/claims/internal/app/platform"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambdaurl"
 
-	"github.com/superstep-go/superstep/claims/app/agentapi"
-	"github.com/superstep-go/superstep/claims/app/contextserver"
-	"github.com/superstep-go/superstep/claims/app/platform"
+	"github.com/superstep-go/superstep/claims/internal/app/agentapi"
+	"github.com/superstep-go/superstep/claims/internal/app/contextserver"
+	"github.com/superstep-go/superstep/claims/internal/app/platform"
 )
 
 // lambdaCmd serves a gateway's two targets. Neither works between requests, when Lambda freezes the process.

@@ -14,10 +14,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/data"
-	"github.com/superstep-go/superstep/claims/database"
-	"github.com/superstep-go/superstep/claims/dataset"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/database"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 

@@ -9,13 +9,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockagentcore"
 
-	"github.com/superstep-go/superstep/claims/app/platform"
-	"github.com/superstep-go/superstep/claims/app/recall"
-	"github.com/superstep-go/superstep/claims/claimgraph"
-	"github.com/superstep-go/superstep/claims/database"
-	"github.com/superstep-go/superstep/claims/dispatch"
-	"github.com/superstep-go/superstep/claims/firm"
-	"github.com/superstep-go/superstep/claims/improver"
+	"github.com/superstep-go/superstep/claims/internal/app/platform"
+	"github.com/superstep-go/superstep/claims/internal/app/recall"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/database"
+	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/improver"
 	"github.com/superstep-go/superstep/nodes/mcp"
 )
 

@@ -14,10 +14,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/superstep-go/superstep/claims/app/access"
-	"github.com/superstep-go/superstep/claims/app/platform"
-	"github.com/superstep-go/superstep/claims/backend"
-	"github.com/superstep-go/superstep/claims/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/app/access"
+	"github.com/superstep-go/superstep/claims/internal/app/platform"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/dispatch"
 )
 
 type runtimeCmd struct {

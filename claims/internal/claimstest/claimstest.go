@@ -10,11 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/superstep-go/superstep/claims/backend"
 	"github.com/superstep-go/superstep/claims/data"
-	"github.com/superstep-go/superstep/claims/database"
-	"github.com/superstep-go/superstep/claims/dataset"
-	"github.com/superstep-go/superstep/claims/firm"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/database"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/internal/pgtest"
 	"github.com/superstep-go/superstep/nodes/chat"
 )

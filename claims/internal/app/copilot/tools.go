@@ -1,0 +1,136 @@
+package copilot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/superstep-go/superstep/claims/internal/app/access"
+	"github.com/superstep-go/superstep/claims/internal/app/office"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/internal/phrase"
+	"github.com/superstep-go/superstep/nodes"
+	"github.com/superstep-go/superstep/nodes/chat"
+)
+
+// patience is how long one call of await_dispatch waits.
+const patience = 2 * time.Minute
+
+type (
+	none      struct{}
+	claimArgs struct {
+		Claim string `json:"claim_id" jsonschema:"such as CLM-5002"`
+	}
+	sendBackArgs struct {
+		Claim string `json:"claim_id"`
+		Note  string `json:"note" jsonschema:"what the agent should look at again, in the handler's words"`
+	}
+	searchArgs struct {
+		Query string `json:"query" jsonschema:"part of a name, an id or a city"`
+	}
+	dispatchArgs struct {
+		Agents int `json:"agents,omitzero" jsonschema:"from 1 to 25; leave it out unless the handler has said"`
+	}
+)
+
+// tools answer in finished sentences, so that the model has nothing to work out.
+func (c *Copilot) tools() []chat.Tool {
+	return []chat.Tool{
+		tool("what_needs_me", "List what is waiting for the handler.", c.whatNeedsMe).AsPure(),
+		tool("explain_claim", "Say where a claim stands, and how it was decided.", c.explainClaim).AsPure(),
+		tool("search_customers", "Find customers, with their claims.", c.searchCustomers).AsPure(),
+		tool("check_criteria", "Check the three success criteria.", c.checkCriteria).AsPure(),
+		tool("start_dispatch", "Set agents to work on the waiting claims.", c.startDispatch),
+		tool("await_dispatch", "Wait for the latest dispatch to end, and say how it went.", c.awaitDispatch).AsPure(),
+		tool("sign_off", "Show the handler a card on which to sign off a held claim, which pays it.", c.signOff),
+		tool("send_back", "Show the handler a card on which to send a held claim back to the agent.", c.sendBack),
+		tool("note_preference", "Keep a preference that the handler has stated, for later conversations.", notePreference),
+		tool("forget_preferences", "Forget all of the handler's preferences.", c.forgetPreferences),
+	}
+}
+
+// tool passes the backend's refusals to the model. Any other error ends the turn.
+func tool[A any](name, description string, fn func(context.Context, *state, A) (string, error)) chat.Tool {
+	return nodes.StateTool(name, description, func(ctx context.Context, s *state, args A) (string, error) {
+		text, err := fn(ctx, s, args)
+		if refusal, ok := errors.AsType[backend.RefusalError](err); ok {
+			err = chat.Refuse("%w", refusal)
+		}
+		return text, err
+	})
+}
+
+func (c *Copilot) startDispatch(ctx context.Context, _ *state, args dispatchArgs) (string, error) {
+	report, err := c.office.Dispatch(ctx, office.Order{Agents: cmp.Or(args.Agents, office.DefaultAgents)})
+	return fmt.Sprintf("Dispatch %d has %s on %s.", report.Number, phrase.Count(report.Agents, "agent"), phrase.Count(len(report.Claims), "claim")), err
+}
+
+func (c *Copilot) awaitDispatch(ctx context.Context, _ *state, _ none) (string, error) {
+	for deadline := time.Now().Add(patience); ; {
+		report, err := dispatch.Latest(ctx, c.office.Firm)
+		if err != nil {
+			return "", err
+		}
+		// A dispatch holds no lease for a moment after it is stored.
+		if here, _ := c.office.Progress(office.Dispatching); !here && report.Status != firm.Running || time.Now().After(deadline) {
+			return c.describeDispatch(ctx, report.Number)
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		}
+	}
+}
+
+func (c *Copilot) signOff(ctx context.Context, s *state, args claimArgs) (string, error) {
+	return c.putUp(ctx, s, args.Claim, "")
+}
+
+func (c *Copilot) sendBack(ctx context.Context, s *state, args sendBackArgs) (string, error) {
+	if strings.TrimSpace(args.Note) == "" {
+		return "", chat.Refuse("sending a claim back needs a note for the agent")
+	}
+	return c.putUp(ctx, s, args.Claim, args.Note)
+}
+
+func (c *Copilot) putUp(ctx context.Context, s *state, id, note string) (string, error) {
+	records := c.office.Firm.Backend
+	if err := records.Senior(ctx, access.Handler(ctx).ID); err != nil {
+		return "", err
+	}
+	r, customer, err := c.find(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if r.Status != backend.WaitingForSignOff {
+		return "", chat.Refuse("%s is not waiting for a sign-off (%s)", id, strings.ToLower(office.StageOf(r).Label))
+	}
+	d := r.Decision()
+	s.Cards.Append(Card{
+		Claim: id, Decision: d.Number, Customer: customer, Claimed: r.Claim.AmountClaimed,
+		Payout: d.Payout, Limit: d.ApprovalLimit, Reason: d.Reason, Hold: d.Hold, Note: note,
+	})
+	return "The card is shown. Nothing is done unless the handler confirms it.", nil
+}
+
+func notePreference(_ context.Context, s *state, p preference) (string, error) {
+	const longest = 200
+	text := strings.Join(strings.Fields(p.Text), " ")
+	if text == "" || utf8.RuneCountInString(text) > longest || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", chat.Refuse("a preference must be plain text of 1 to %d characters", longest)
+	}
+	s.Noted.Append(text)
+	return "I will remember: " + text, nil
+}
+
+func (c *Copilot) forgetPreferences(ctx context.Context, _ *state, _ none) (string, error) {
+	return "I have forgotten your preferences.", c.memory.DeleteAll(ctx, preferencesOf(ctx))
+}

@@ -1,0 +1,28 @@
+package dashboard
+
+import (
+	"net/http"
+
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/improver"
+)
+
+func (d *Dashboard) configuration(r *http.Request) (page, error) {
+	version, team, err := d.Office.Staff(r.Context())
+	if err != nil {
+		return page{}, err
+	}
+	h, err := d.Office.History(r.Context())
+	if err != nil {
+		return page{}, err
+	}
+	facts := [][2]string{{"Deciding with", capitalize(team.Description)}, {"Data", "Seeded with " + d.records.Source()}, {"Sign-in", capitalize(string(d.Gate.Method()))}}
+	return page{template: "configuration", Title: "Configuration", Section: "configuration", Data: struct {
+		*dataset.Dataset
+		Version  agent.Version
+		Recipe   improver.Recipe
+		Facts    [][2]string
+		Policies string
+	}{d.Office.Firm.Data, version, h.Recipes[len(h.Recipes)-1], append(facts, d.Platform.Describe()...), d.Platform.Policies()}}, nil
+}

@@ -1,0 +1,76 @@
+package dashboard
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/app/office"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/improver"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
+)
+
+const improvementURL = "/improvement"
+
+type improvementView struct {
+	Current agent.Version
+	Chart   versionChart
+	// Rounds are newest first. Only the first can be open.
+	Rounds []improver.Round
+	Open   bool
+	// Working says that the open round is being worked, and Run is the evaluation that it is on, if it is on one.
+	Working bool
+	Run     *scoreboard.Run
+	Trouble string
+}
+
+func (d *Dashboard) improvement(r *http.Request) (page, error) {
+	ctx := r.Context()
+	here, trouble := d.Office.Progress(office.Improving)
+	h, err := d.Office.History(ctx)
+	if err != nil {
+		return page{}, err
+	}
+	settings, err := d.records.Settings(ctx)
+	if err != nil {
+		return page{}, err
+	}
+	v := improvementView{Current: h.Current(), Chart: chartOf(h, settings.Improvement.Objectives.Accuracy), Rounds: slices.Clone(h.Rounds)}
+	slices.Reverse(v.Rounds)
+	if open := h.Open(); open != nil {
+		v.Open, v.Trouble = true, trouble
+		v.Working = open.Status == improver.Working || open.Status == improver.Ready && here
+	}
+	if v.Working {
+		runs, err := scoreboard.List(ctx, d.Office.Firm)
+		if err != nil {
+			return page{}, err
+		}
+		if n := len(runs); n > 0 && runs[n-1].Round == len(h.Rounds) && runs[n-1].Status == firm.Running {
+			v.Run = &runs[n-1]
+		}
+	}
+	return page{template: "improvement", Title: "Improvement", Section: "improvement", URL: improvementURL, Busy: v.Working, Data: v}, nil
+}
+
+func (d *Dashboard) startRound(r *http.Request) (string, error) {
+	_, err := d.Office.StartRound(r.Context())
+	return improvementURL, err
+}
+
+func (d *Dashboard) review(r *http.Request) (string, error) {
+	round, err := number("the round", r.PostFormValue("round"))
+	if err == nil {
+		err = d.Office.Review(r.Context(), round, improver.Subject(r.PostFormValue("of")), r.PostFormValue("answer") == "approve", prose(r, "reason"))
+	}
+	return improvementURL, err
+}
+
+func (d *Dashboard) resumeRound(r *http.Request) (string, error) {
+	return improvementURL, d.Office.ResumeRound(r.Context())
+}
+
+func (d *Dashboard) stopRound(r *http.Request) (string, error) {
+	return improvementURL, d.Office.StopRound(r.Context())
+}

@@ -1,0 +1,136 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/superstep-go/superstep/claims/internal/app/office"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
+)
+
+// A runView is a run, with the scores that it has once it is finished.
+type runView struct {
+	scoreboard.Run
+	Scores   scoreboard.Scores
+	Outcomes [3]dataset.Outcome
+}
+
+// Right counts the results that agree with the key.
+func (v runView) Right() (n int) {
+	for _, result := range v.Results {
+		if result.Right() {
+			n++
+		}
+	}
+	return n
+}
+
+// viewOf knows that a run holds no lease for a moment after it is stored.
+func viewOf(run scoreboard.Run, underWay bool) runView {
+	if underWay && run.Status == firm.Stopped {
+		run.Status = firm.Running
+	}
+	return runView{Run: run, Outcomes: scoreboard.Outcomes}
+}
+
+func (d *Dashboard) scoreboard(r *http.Request) (page, error) {
+	var v struct {
+		Criteria []scoreboard.Criterion
+		Sets     []string
+		Runs     []runView
+		Trouble  string
+	}
+	busy, trouble := d.Office.Progress(office.Evaluating)
+	runs, err := scoreboard.List(r.Context(), d.Office.Firm)
+	if err != nil {
+		return page{}, err
+	}
+	for _, run := range slices.Backward(runs) {
+		v.Runs = append(v.Runs, viewOf(run, busy && run.Number == len(runs)))
+	}
+	busy = busy || len(runs) > 0 && v.Runs[0].Status == firm.Running
+	v.Sets, v.Trouble = d.Office.Firm.Data.SetNames(), trouble
+	v.Criteria, err = d.Office.Criteria(r.Context())
+	return page{template: "scoreboard", Title: "Scoreboard", Section: "scoreboard", URL: "/scoreboard", Busy: busy, Data: v}, err
+}
+
+func (d *Dashboard) evaluate(r *http.Request) (string, error) {
+	on := r.PostForm.Has
+	run, err := d.Office.Evaluate(r.Context(), office.Trial{
+		Set: r.PostFormValue("set"), Tiny: on("tiny"),
+		Variant: scoreboard.Variant{NoPayoutTool: on("no_payout_tool"), Knowledge: on("knowledge"), ShortWording: on("short_wording")},
+	})
+	return fmt.Sprint("/scoreboard/runs/", run.Number), err
+}
+
+func (d *Dashboard) findRun(r *http.Request, text string) (runView, error) {
+	n, err := number("a run", text)
+	if err != nil {
+		return runView{}, err
+	}
+	underWay, _ := d.Office.Progress(office.Evaluating)
+	run, err := scoreboard.Get(r.Context(), d.Office.Firm, n)
+	v := viewOf(run, underWay && len(run.Results) == 0)
+	if run.Status == firm.Finished {
+		v.Scores = run.Scores(scoreboard.DefaultCosts)
+	}
+	return v, err
+}
+
+func (d *Dashboard) run(r *http.Request) (page, error) {
+	v, err := d.findRun(r, r.PathValue("run"))
+	p := page{template: "run", Title: fmt.Sprint("Run ", v.Number), Section: "scoreboard", Busy: v.Status == firm.Running, Data: v}
+	if v.Status != firm.Finished {
+		p.URL = fmt.Sprint("/scoreboard/runs/", v.Number)
+	}
+	return p, err
+}
+
+// A change is a claim that runs decided differently, with a result that holds its key.
+type change struct {
+	scoreboard.Change
+	Key *scoreboard.Result
+}
+
+func (d *Dashboard) compare(r *http.Request) (page, error) {
+	var v struct {
+		Runs []runView
+		// Measures has a row for each measure, with a cell for each run.
+		Measures    [][]scoreboard.Row
+		Changes     []change
+		OtherClaims bool
+	}
+	chosen := r.URL.Query()["run"]
+	if len(chosen) < 2 || len(chosen) > 4 {
+		p, err := d.scoreboard(r)
+		p.Notice = "tick two to four runs to compare"
+		return p, err
+	}
+	for _, text := range chosen {
+		run, err := d.findRun(r, text)
+		if err != nil {
+			return page{}, err
+		} else if run.Status != firm.Finished {
+			return page{}, backend.RefusalError(fmt.Sprintf("run %d has no scores: it is %s", run.Number, run.Status))
+		}
+		v.Runs = append(v.Runs, run)
+	}
+	slices.SortFunc(v.Runs, func(a, b runView) int { return a.Number - b.Number })
+	var runs []scoreboard.Run
+	v.Measures = make([][]scoreboard.Row, len(v.Runs[0].Scores.Rows()))
+	for _, run := range v.Runs {
+		runs, v.OtherClaims = append(runs, run.Run), v.OtherClaims || !slices.Equal(run.Claims, v.Runs[0].Claims)
+		for i, row := range run.Scores.Rows() {
+			v.Measures[i] = append(v.Measures[i], row)
+		}
+	}
+	for _, c := range scoreboard.Changed(runs...) {
+		v.Changes = append(v.Changes, change{c, cmp.Or(c.Results...)})
+	}
+	return page{template: "compare", Title: "Comparison", Section: "scoreboard", Data: v}, nil
+}

@@ -1,0 +1,136 @@
+// Package handlerapi is the dashboard's work as JSON, for a handler's own scripts.
+package handlerapi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/claims/internal/app/access"
+	"github.com/superstep-go/superstep/claims/internal/app/office"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/improver"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
+)
+
+// Prefix begins every path.
+const Prefix = "/api/"
+
+type signOff struct {
+	Decision int `json:"decision"`
+}
+
+type sendBack struct {
+	signOff
+	Note string `json:"note"`
+}
+
+type review struct {
+	Of       improver.Subject `json:"of"`
+	Approved bool             `json:"approved"`
+	Reason   string           `json:"reason"`
+}
+
+// Routes returns the API.
+func Routes(o *office.Office) []access.Route {
+	records := o.Firm.Backend
+	rounds := func(ctx context.Context, err error) (any, error) {
+		if err != nil {
+			return nil, err
+		}
+		return o.History(ctx)
+	}
+	return []access.Route{
+		route("GET /api/me", access.Handlers, func(r *http.Request) (any, error) { return access.Handler(r.Context()), nil }),
+		route("GET /api/claims", access.Handlers, func(r *http.Request) (any, error) { return records.List(r.Context()) }),
+		route("GET /api/claims/{id}", access.Handlers, func(r *http.Request) (any, error) { return records.Record(r.Context(), r.PathValue("id")) }),
+		route("POST /api/claims/{id}/sign-off", access.Seniors, withBody(func(r *http.Request, b signOff) (any, error) {
+			return o.SignOff(r.Context(), r.PathValue("id"), b.Decision)
+		})),
+		route("POST /api/claims/{id}/send-back", access.Seniors, withBody(func(r *http.Request, b sendBack) (any, error) {
+			return o.SendBack(r.Context(), r.PathValue("id"), b.Decision, b.Note)
+		})),
+
+		route("GET /api/dispatches", access.Handlers, func(r *http.Request) (any, error) { return dispatch.List(r.Context(), o.Firm) }),
+		route("POST /api/dispatches", access.Handlers, withBody(func(r *http.Request, b office.Order) (any, error) { return o.Dispatch(r.Context(), b) })),
+		route("GET /api/runs", access.Handlers, func(r *http.Request) (any, error) { return scoreboard.List(r.Context(), o.Firm) }),
+		route("POST /api/runs", access.Handlers, withBody(func(r *http.Request, b office.Trial) (any, error) { return o.Evaluate(r.Context(), b) })),
+		route("GET /api/criteria", access.Handlers, func(r *http.Request) (any, error) { return o.Criteria(r.Context()) }),
+
+		route("GET /api/rounds", access.Handlers, func(r *http.Request) (any, error) { return o.History(r.Context()) }),
+		route("POST /api/rounds", access.Seniors, func(r *http.Request) (any, error) {
+			_, err := o.StartRound(r.Context())
+			return rounds(r.Context(), err)
+		}),
+		route("POST /api/rounds/{round}/review", access.Seniors, withBody(func(r *http.Request, b review) (any, error) {
+			n, err := strconv.Atoi(r.PathValue("round"))
+			if err != nil {
+				return nil, backend.RefusalError(fmt.Sprintf("there is no round %q", r.PathValue("round")))
+			}
+			return rounds(r.Context(), o.Review(r.Context(), n, b.Of, b.Approved, b.Reason))
+		})),
+		route("POST /api/rounds/resume", access.Seniors, func(r *http.Request) (any, error) { return rounds(r.Context(), o.ResumeRound(r.Context())) }),
+		route("POST /api/rounds/stop", access.Seniors, func(r *http.Request) (any, error) { return rounds(r.Context(), o.StopRound(r.Context())) }),
+
+		route("GET /api/settings", access.Handlers, func(r *http.Request) (any, error) { return records.Settings(r.Context()) }),
+		route("PATCH /api/settings", access.Seniors, func(r *http.Request) (any, error) {
+			settings, err := records.Settings(r.Context())
+			if err != nil {
+				return nil, err
+			}
+			if err := decode(r, &settings); err != nil {
+				return nil, err
+			}
+			return settings, o.SaveSettings(r.Context(), settings)
+		}),
+	}
+}
+
+type endpoint func(*http.Request) (any, error)
+
+func route(pattern string, group access.Group, answer endpoint) access.Route {
+	return access.Route{Pattern: pattern, Group: group, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if result, err := answer(r); err != nil {
+			Refuse(w, r, err)
+		} else {
+			write(w, http.StatusOK, result)
+		}
+	})}
+}
+
+func withBody[B any](answer func(*http.Request, B) (any, error)) endpoint {
+	return func(r *http.Request) (any, error) {
+		var body B
+		if err := decode(r, &body); err != nil {
+			return nil, err
+		}
+		return answer(r, body)
+	}
+}
+
+func decode(r *http.Request, into any) error {
+	if err := json.UnmarshalRead(r.Body, into, json.RejectUnknownMembers(true)); err != nil {
+		return backend.RefusalError("the body: " + err.Error())
+	}
+	return nil
+}
+
+// Refuse answers a request that failed with {"error": "why"}.
+func Refuse(w http.ResponseWriter, r *http.Request, err error) {
+	status, text := access.Explain(r, err)
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	write(w, status, map[string]string{"error": text})
+}
+
+func write(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.MarshalWrite(w, body, jsontext.AllowInvalidUTF8(true)) // the caller has gone
+}

@@ -1,0 +1,179 @@
+package dispatch_test
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/claimstest"
+	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/internal/pgtest"
+	"github.com/superstep-go/superstep/nodes/chat"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+const small, large = claimstest.Small, claimstest.Large
+
+// sixClaims is a firm whose queue has the small claim, the large one and four more.
+func sixClaims(t *testing.T, where string) *firm.Firm {
+	return claimstest.Firm(t, where, claimstest.Data(t).Queue()[:6]...)
+}
+
+// worker is the baseline at a cent a call, with before called ahead of each of the agent's.
+func worker(t *testing.T, f *firm.Firm, before func(context.Context, chat.Request) error) dispatch.Worker {
+	team := firm.Baselines()
+	team.Agent, team.Screener = claimstest.Hooked(team.Agent, 0.01, before), claimstest.Hooked(team.Screener, 0.01, nil)
+	runner, err := f.Runner(agent.FirstVersion(f.Data), team)
+	require.NoError(t, err)
+	return runner
+}
+
+func byClaim(r dispatch.Report) map[string]dispatch.Result {
+	results := map[string]dispatch.Result{}
+	for _, result := range r.Results {
+		results[result.ClaimID] = result
+	}
+	return results
+}
+
+func TestSoManyAgentsWorkAtOnceAndAHeldClaimBlocksNobody(t *testing.T) {
+	t.Parallel()
+	claimstest.OnBoth(t, func(t *testing.T, where string) {
+		f := sixClaims(t, where)
+		var calls atomic.Int32
+		var three sync.WaitGroup
+		three.Add(3)
+		report, err := dispatch.Run(t.Context(), f, worker(t, f, func(context.Context, chat.Request) error {
+			if calls.Add(1) <= 3 {
+				three.Done()
+				three.Wait()
+			}
+			return nil
+		}), dispatch.Options{Agents: 3})
+		require.NoError(t, err)
+
+		assert.Len(t, report.Lanes(), 3)
+		results := byClaim(report)
+		assert.Len(t, results, 6)
+		assert.Equal(t, backend.WaitingForSignOff, results[large].Status)
+		assert.Equal(t, "$420.00", results[small].Payout.String())
+		assert.InDelta(t, 0.04, results[small].Cost, 1e-9, "one screening and three turns")
+
+		stored, err := dispatch.Latest(t.Context(), sixClaims(t, where))
+		require.NoError(t, err)
+		assert.Equal(t, firm.Finished, stored.Status)
+		assert.Equal(t, report.Results, stored.Results)
+	})
+}
+
+func TestACapTakesTheOldestAndAnEmptyQueueStoresNothing(t *testing.T) {
+	t.Parallel()
+	f := sixClaims(t, claimstest.File(t))
+	w := worker(t, f, nil)
+	queue, err := w.Unfinished(t.Context())
+	require.NoError(t, err)
+	for _, want := range [][]string{queue[:4], queue[4:], nil} {
+		report, err := dispatch.Run(t.Context(), f, w, dispatch.Options{Agents: 2, Cap: 4})
+		require.NoError(t, err)
+		assert.Equal(t, want, report.Claims)
+	}
+	all, err := dispatch.List(t.Context(), f)
+	require.NoError(t, err)
+	assert.Len(t, all, 2)
+}
+
+func TestOneBadClaimNeverStopsTheRun(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		err      error
+		times    int32
+		status   backend.Status
+		attempts int
+	}{
+		"a rate limit is retried":         {&chat.StatusError{Status: http.StatusTooManyRequests}, 1, backend.Decided, 1},
+		"a long one costs no attempt":     {&chat.StatusError{Status: http.StatusTooManyRequests}, 99, backend.InProgress, 1},
+		"one failure gets a second try":   {chat.ErrTruncated, 1, backend.Decided, 2},
+		"two go to a person":              {chat.ErrTruncated, 99, backend.LeftForHandler, 2},
+		"as do rejections of this claim":  {&chat.StatusError{Status: http.StatusBadRequest}, 99, backend.LeftForHandler, 2},
+		"and server errors on this claim": {&chat.StatusError{Status: http.StatusInternalServerError}, 99, backend.LeftForHandler, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := sixClaims(t, claimstest.File(t))
+			var failures atomic.Int32
+			report, err := dispatch.Run(t.Context(), f, worker(t, f, func(_ context.Context, req chat.Request) error {
+				if req.Messages[0].Text == "Decide claim "+small+"." && failures.Add(1) <= c.times {
+					return c.err
+				}
+				return nil
+			}), dispatch.Options{Agents: 2})
+			require.NoError(t, err)
+
+			record, err := f.Backend.Record(t.Context(), small)
+			require.NoError(t, err)
+			assert.Equal(t, c.attempts, record.Attempts)
+			assert.Equal(t, c.status, record.Status)
+			assert.Equal(t, c.status, byClaim(report)[small].Status)
+			assert.EqualValues(t, min(c.times, failures.Load()), byClaim(report)[small].FailedCalls)
+			for _, result := range report.Results {
+				assert.Equal(t, result.ClaimID != small || c.status == backend.Decided, result.Decision != "", result.ClaimID)
+			}
+		})
+	}
+}
+
+func TestWhatWouldFailEveryClaimStopsTheRunAndCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	for _, cause := range []error{chat.ErrOverBudget, &chat.StatusError{Status: http.StatusUnauthorized}, &chat.StatusError{Status: http.StatusBadRequest}} {
+		f := sixClaims(t, claimstest.File(t))
+		_, err := dispatch.Run(t.Context(), f, worker(t, f, func(context.Context, chat.Request) error { return cause }), dispatch.Options{Agents: 1})
+		require.ErrorIs(t, err, cause)
+		stopped, err := dispatch.Latest(t.Context(), f)
+		require.NoError(t, err)
+		assert.Equal(t, firm.Stopped, stopped.Status)
+
+		report, err := dispatch.Run(t.Context(), f, worker(t, f, nil), dispatch.Options{Agents: 6})
+		require.NoError(t, err)
+		assert.True(t, report.Resumed)
+		assert.Len(t, report.Results, 6)
+		records, err := f.Backend.List(t.Context())
+		require.NoError(t, err)
+		for _, r := range records {
+			assert.Equal(t, 1, r.Attempts)
+		}
+	}
+}
+
+func TestAnotherProcessFollowsADispatchLiveAndCannotStartASecond(t *testing.T) {
+	t.Parallel()
+	claimstest.OnBoth(t, func(t *testing.T, where string) {
+		f, other := sixClaims(t, where), sixClaims(t, where)
+		queue, err := worker(t, f, nil).Unfinished(t.Context())
+		require.NoError(t, err)
+		var live dispatch.Report
+		var lookErr, secondErr error
+		_, err = dispatch.Run(t.Context(), f, worker(t, f, func(ctx context.Context, _ chat.Request) error {
+			if claimgraph.ClaimID(ctx) == queue[3] {
+				live, lookErr = dispatch.Latest(t.Context(), other)
+				_, secondErr = dispatch.Run(t.Context(), other, nil, dispatch.Options{Agents: 1})
+			}
+			return nil
+		}), dispatch.Options{Agents: 1})
+		require.NoError(t, err)
+		require.NoError(t, lookErr)
+		assert.Equal(t, firm.Running, live.Status)
+		assert.GreaterOrEqual(t, len(live.Results), 2, "the third may still be on its way to the store")
+		assert.Less(t, len(live.Results), 4)
+		assert.ErrorIs(t, secondErr, firm.ErrBusy)
+	})
+}

@@ -1,0 +1,70 @@
+// Package firm holds what the dispatcher, the scoreboard and the improver share:
+// the records, the data, the models, and the rule that only one of them works at a time.
+package firm
+
+import (
+	"context"
+	"errors"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes/tracing/langfuse"
+)
+
+// A Firm is UnderCover on one database. It is safe for concurrent use, and any
+// number of processes may each have one.
+type Firm struct {
+	Backend *backend.Backend
+	Store   checkpoint.Store
+	// Data is what the database was seeded with. It holds the answer keys.
+	Data   *dataset.Dataset
+	Models Models
+	// Options are added to each claim graph's own, for tracing.
+	Options []graph.Option
+	// Langfuse, if set, is sent each evaluation as an experiment.
+	Langfuse *langfuse.Client
+	// OnWait, if set, is told of what another process holds, which is then waited
+	// for. Without it, a second dispatch, evaluation or round gets [ErrBusy].
+	OnWait func(what string)
+}
+
+// Runner returns the claim graph for live claims.
+func (f *Firm) Runner(v agent.Version, team Team) (*claimgraph.Runner, error) {
+	return claimgraph.New(claimgraph.Config{
+		Backend: f.Backend, Store: f.Store, Options: f.Options, OnWait: f.OnWait,
+		Agent: team.Agent, Screener: team.Screener, Instructions: v.Instructions,
+	})
+}
+
+// ErrBusy means that other work has its turn.
+var ErrBusy error = backend.RefusalError("a dispatch, an evaluation or a round is running, and only one runs at a time")
+
+type turnKey struct{}
+
+// InTurn runs work while no other dispatch, evaluation or round runs, in any
+// process. The turn is the lease on an empty thread, so it ends by itself soon
+// after its holder dies. Work may call InTurn again, as a round does to evaluate.
+func (f *Firm) InTurn(ctx context.Context, work func(context.Context) error) error {
+	if ctx.Value(turnKey{}) != nil {
+		return work(ctx)
+	}
+	const thread = prefix + "turn:0"
+	options := checkpoint.SessionOptions{Create: true, Graph: prefix + "turn"}
+	turn, err := checkpoint.Open(ctx, f.Store, thread, options)
+	if errors.Is(err, checkpoint.ErrBusy) {
+		if f.OnWait == nil {
+			return ErrBusy
+		}
+		f.OnWait("the running dispatch, evaluation or round")
+		options.Wait = true
+		turn, err = checkpoint.Open(ctx, f.Store, thread, options)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(context.WithValue(turn.Context(), turnKey{}, true)), turn.Abandon())
+}

@@ -1,0 +1,76 @@
+package improver
+
+import (
+	"context"
+	"slices"
+
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/scoreboard"
+)
+
+// A History is every round, and the versions and recipes that came of them, oldest first.
+type History struct {
+	Rounds []Round `json:"rounds"`
+	// Versions begin with the one shipped, and include those rolled back.
+	Versions []VersionRecord `json:"versions"`
+	// Recipes are those that have been in force. The last one is.
+	Recipes []Recipe `json:"recipes"`
+}
+
+// A VersionRecord is a version that was shipped or approved, and how it did.
+type VersionRecord struct {
+	agent.Version
+	// Round proposed it, and is 0 for the first version.
+	Round int  `json:"round"`
+	Kept  bool `json:"kept"`
+	// Measured is its latest measurement in a round, or nil.
+	Measured *Measurement `json:"measured,omitzero"`
+}
+
+// Current returns the version that works live claims: the last that was kept.
+func (h History) Current() agent.Version {
+	for _, v := range slices.Backward(h.Versions) {
+		if v.Kept {
+			return v.Version
+		}
+	}
+	return agent.Version{}
+}
+
+// Open returns the open round, or nil.
+func (h History) Open() *Round {
+	if n := len(h.Rounds); n > 0 && h.Rounds[n-1].Open() {
+		return &h.Rounds[n-1]
+	}
+	return nil
+}
+
+// History reads the rounds as they stand, whichever process is working on them.
+func (im *Improver) History(ctx context.Context) (History, error) {
+	rounds, err := im.rounds.List(ctx)
+	var runs []scoreboard.Run
+	if err == nil && slices.ContainsFunc(rounds, func(r Round) bool { return !r.Offline }) {
+		runs, err = scoreboard.List(ctx, im.firm)
+	}
+	if err != nil {
+		return History{}, err
+	}
+	h := History{
+		Rounds:   rounds,
+		Versions: []VersionRecord{{Version: agent.FirstVersion(im.firm.Data), Kept: true}},
+		Recipes:  []Recipe{{Number: 1, Text: FirstRecipe}},
+	}
+	for i, r := range rounds {
+		h.Rounds[i].Spent += spentOn(runs, r.Number)
+		if from := &h.Versions[r.From.Number-1]; r.Before != nil {
+			from.Measured = r.Before
+		}
+		if p := r.Proposal; p != nil && p.Review != nil && p.Review.Approved {
+			h.Versions = append(h.Versions, VersionRecord{p.Version, r.Number, r.Verdict != nil && r.Verdict.Kept, r.After})
+		}
+		if p := r.Recipe; p != nil && p.Review != nil && p.Review.Approved {
+			h.Recipes = append(h.Recipes, p.Recipe)
+		}
+	}
+	return h, nil
+}

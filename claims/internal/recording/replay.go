@@ -1,0 +1,108 @@
+package recording
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/database"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/graph/graphtest"
+	"github.com/superstep-go/superstep/nodes/chat"
+)
+
+// Replay runs the claim again from waiting, on a scratch database. The models'
+// replies and the seniors' answers come from the recording; the tools, the
+// calculator and the rules are today's. It returns the scratch record as that
+// leaves it, or a [*graphtest.Divergence] at the first step that differs.
+func (r *Recording) Replay(ctx context.Context) (*graphtest.Trace, backend.Record, error) {
+	seed := r.Seed("the recording")
+	seed.Handlers = append(slices.Clone(seed.Handlers), stagehand)
+	scratch, db, err := database.Scratch(ctx, seed)
+	if err != nil {
+		return nil, backend.Record{}, err
+	}
+	defer db.Close()
+	s := stage{r, scratch}
+	config := claimgraph.Config{
+		Backend: scratch, Store: checkpoint.NewMemory(), Tools: s.tools(), Options: []graph.Option{graph.WithMiddleware(s.set)},
+	}
+	s.standIn(&config)
+	runner, err := claimgraph.New(config)
+	if err != nil {
+		return nil, backend.Record{}, err
+	}
+	trace, err := graphtest.Verify(ctx, runner.Graph, &r.file.Dump)
+	if err != nil {
+		return nil, backend.Record{}, err
+	}
+	record, err := scratch.Record(ctx, r.Record.Claim.ID)
+	return trace, record, err
+}
+
+// A stage does to the scratch database what people did to the real one, outside the thread.
+type stage struct {
+	*Recording
+	scratch *backend.Backend
+}
+
+// The stagehand changes the scratch database's settings. No handler's id can have a space.
+var stagehand = dataset.Handler{ID: "the replay", Senior: true}
+
+// set is middleware. Ahead of an attempt it restores the approval limit of the
+// time, and ahead of the approval it saves the senior's answer.
+func (s stage) set(ctx context.Context, task graph.Task, node func(context.Context) error) error {
+	next, held, err := s.upcoming(ctx)
+	switch id := s.Record.Claim.ID; {
+	case err != nil:
+	case task.Node == "take_up":
+		err = s.scratch.SaveSettings(ctx, backend.Settings{ApprovalLimit: next.ApprovalLimit, Improvement: s.Settings.Improvement}, stagehand.ID)
+	case task.Node != "approval" || held.Review == nil:
+	case held.SentBack():
+		_, err = s.scratch.SendBack(ctx, id, held.Number, held.Review.By, held.Review.Note)
+	default:
+		_, err = s.scratch.SignOff(ctx, id, held.Number, held.Review.By)
+	}
+	if err != nil {
+		return graph.Permanent(err)
+	}
+	return node(ctx)
+}
+
+// upcoming returns the recorded decision that the replay is to make next, and the one that it made last.
+func (s stage) upcoming(ctx context.Context) (next, last backend.Decision, err error) {
+	sofar, err := s.scratch.Record(ctx, s.Record.Claim.ID)
+	made, recorded := len(sofar.Decisions), s.Record.Decisions
+	next.ApprovalLimit = s.Settings.ApprovalLimit
+	if made < len(recorded) {
+		next = recorded[made]
+	}
+	if made > 0 && made <= len(recorded) {
+		last = recorded[made-1]
+	}
+	return next, last, err
+}
+
+// tools are the agent's, with each decision signed by the model that made it at the time.
+func (s stage) tools() []chat.Tool {
+	signedBy := func(author string) []chat.Tool {
+		return agent.Desk{Backend: s.scratch, Author: author, ClaimID: claimgraph.ClaimID}.Tools()
+	}
+	tools := signedBy("")
+	i := slices.IndexFunc(tools, func(t chat.Tool) bool { return t.Name == agent.RecordDecision })
+	tools[i].Run = func(ctx context.Context, args jsontext.Value) (chat.Result, error) {
+		next, _, err := s.upcoming(ctx)
+		if err != nil {
+			return chat.Result{}, err
+		}
+		return signedBy(cmp.Or(next.Author, stagehand.ID))[i].Run(ctx, args)
+	}
+	return tools
+}

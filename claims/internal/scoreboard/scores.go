@@ -1,0 +1,136 @@
+package scoreboard
+
+import (
+	"slices"
+
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/money"
+)
+
+// Outcomes is the order of a [Matrix]'s rows and columns.
+var Outcomes = [3]dataset.Outcome{dataset.Approve, dataset.Decline, dataset.Refer}
+
+// A Matrix counts claims by the handler's decision (row) and the agent's (column).
+type Matrix [3][3]int
+
+// Costs price the mistakes that pay out nothing. A wrong approval costs what it overpays or underpays.
+type Costs struct {
+	WrongDecline     money.Cents `json:"wrong_decline"`
+	NeedlessReferral money.Cents `json:"needless_referral"`
+}
+
+// DefaultCosts are the company's own estimates.
+var DefaultCosts = Costs{WrongDecline: 1500 * money.Dollar, NeedlessReferral: 50 * money.Dollar}
+
+// Of returns what the agent's decision on one claim costs the company.
+func (c Costs) Of(r Result) money.Cents {
+	switch {
+	case r.Outcome() == dataset.Approve:
+		return r.gap()
+	case r.Outcome() == r.Handler.Decision:
+		return 0
+	case r.Outcome() == dataset.Decline:
+		return c.WrongDecline
+	}
+	return c.NeedlessReferral
+}
+
+// Scores are a run's measures. One that is undefined, such as the precision of
+// an agent that approves nothing, is nil.
+type Scores struct {
+	Claims int    `json:"claims"`
+	Matrix Matrix `json:"confusion_matrix"`
+	// Undecided counts the claims that reached no decision, and Graded those that the judge graded.
+	Undecided int `json:"undecided"`
+	Graded    int `json:"graded"`
+
+	Accuracy         *Measure `json:"accuracy"`
+	DecisionAccuracy *Measure `json:"decision_accuracy"`
+	Kappa            *Measure `json:"kappa"`
+	StraightThrough  *Measure `json:"straight_through"`
+	Precision        *Measure `json:"precision"`
+	Recall           *Measure `json:"recall"`
+	CostOfMistakes   *Measure `json:"cost_of_mistakes"` // dollars, over all the claims
+	Grade            *Measure `json:"grade"`
+	FactFound        *Measure `json:"fact_found"`
+
+	// CostPerClaim is in dollars, with screening and without the judge.
+	CostPerClaim    float64 `json:"cost_per_claim"`
+	SecondsPerClaim float64 `json:"seconds_per_claim"`
+	Slowest         string  `json:"slowest_claim"`
+	SlowestSeconds  float64 `json:"slowest_seconds"`
+}
+
+// Scores works out the measures of the run's results.
+func (r Run) Scores(costs Costs) Scores {
+	s := Scores{Claims: len(r.Results), Matrix: matrixOf(r.Results)}
+	var right, needFact, foundFact int
+	var graded []Result
+	for _, result := range r.Results {
+		right += count(result.Right())
+		s.Undecided += count(result.Decision == "")
+		if result.Grade != nil {
+			graded = append(graded, result)
+		}
+		if result.FactFound != nil {
+			needFact, foundFact = needFact+1, foundFact+count(*result.FactFound)
+		}
+		s.CostPerClaim += result.Cost / float64(s.Claims)
+		s.SecondsPerClaim += result.Seconds / float64(s.Claims)
+		if result.Seconds > s.SlowestSeconds {
+			s.Slowest, s.SlowestSeconds = result.ClaimID, result.Seconds
+		}
+	}
+	const approve, refer = 0, 2
+	m := s.Matrix
+	s.Accuracy = share(right, s.Claims)
+	s.DecisionAccuracy = share(m.agreed(), s.Claims)
+	s.StraightThrough = share(s.Claims-m.byAgent(refer), s.Claims)
+	s.Precision = share(m[approve][approve], m.byAgent(approve))
+	s.Recall = share(m[approve][approve], m.byHandler(approve))
+	s.FactFound = share(foundFact, needFact)
+	s.Kappa = resampled(r.Results, kappa)
+	s.CostOfMistakes = resampled(r.Results, func(results []Result) (float64, bool) {
+		var total money.Cents
+		for _, result := range results {
+			total += costs.Of(result)
+		}
+		return total.Dollars(), true
+	})
+	s.Graded, s.Grade = len(graded), resampled(graded, func(results []Result) (total float64, _ bool) {
+		for _, result := range results {
+			total += result.Grade.Score
+		}
+		return total / float64(len(results)), true
+	})
+	return s
+}
+
+// kappa is how far agreement goes beyond chance. It is undefined if both sides always give the same one decision.
+func kappa(results []Result) (float64, bool) {
+	m, n, byChance := matrixOf(results), len(results), 0
+	for i := range Outcomes {
+		byChance += m.byAgent(i) * m.byHandler(i)
+	}
+	return float64(n*m.agreed()-byChance) / float64(n*n-byChance), byChance != n*n
+}
+
+func matrixOf(results []Result) (m Matrix) {
+	for _, r := range results {
+		if row := slices.Index(Outcomes[:], r.Handler.Decision); row >= 0 { // not so for a claim that a halted run never started
+			m[row][slices.Index(Outcomes[:], r.Outcome())]++
+		}
+	}
+	return m
+}
+
+func (m Matrix) agreed() int         { return m[0][0] + m[1][1] + m[2][2] }
+func (m Matrix) byHandler(i int) int { return m[i][0] + m[i][1] + m[i][2] }
+func (m Matrix) byAgent(i int) int   { return m[0][i] + m[1][i] + m[2][i] }
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
