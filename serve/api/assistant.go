@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,14 +14,13 @@ import (
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/serve/internal/untyped"
-	"github.com/superstep-go/superstep/serve/worker"
 )
 
 // An assistant is a graph as it is served. It answers to its name as well as its id.
 type assistant struct {
 	Access
 	id, name string
-	graph    worker.Graph
+	graph    untyped.Graph
 	topology *checkpoint.Topology
 	chat     map[string]bool
 	since    time.Time
@@ -28,10 +28,11 @@ type assistant struct {
 
 func newAssistants(config Config) (all []*assistant, _ error) {
 	for _, name := range slices.Sorted(maps.Keys(config.Assistants)) {
-		g := config.Worker.Graph(name)
-		if g == nil {
+		hosted, ok := config.Worker.Graph(name)
+		if !ok {
 			return nil, fmt.Errorf("assistant %q: the worker has no graph of that name", name)
 		}
+		g := untyped.Opaque(hosted).Open()
 		a := &assistant{
 			Access: config.Assistants[name], id: derivedID("assistant", name), name: name,
 			graph: g, topology: g.Topology(), since: time.Now().UTC(),
@@ -89,7 +90,9 @@ func (s *server) searchAssistants(c *call) (any, error) {
 			found = append(found, a.describe())
 		}
 	}
-	found = found[min(p.Offset, len(found)):]
+	if found = found[min(p.Offset, len(found)):]; len(found) > p.Limit {
+		c.w.Header().Set("X-Pagination-Next", strconv.Itoa(p.Offset+p.Limit))
+	}
 	return found[:min(p.Limit, len(found))], err
 }
 

@@ -161,7 +161,9 @@ func BenchmarkIdleStart(b *testing.B) {
 // BenchmarkQueued measures runs that go through River, from Enqueue to their end.
 func BenchmarkQueued(b *testing.B) {
 	store := servetest.Postgres(b, durablePostgres(b))
-	w := servetest.Started(b, store, worker.Config{Graphs: []worker.Graph{worker.GraphOf(threeNodes(b, store, func() {}))}})
+	config := worker.Config{Graphs: []worker.Graph{worker.GraphOf(threeNodes(b, store, func() {}))}}
+	w := servetest.Worker(b, store, config)
+	servetest.Started(b, store, config)
 	const runs = 2000
 	for b.Loop() {
 		queued := make(chan worker.Run, runs)

@@ -172,8 +172,14 @@ func marshal(v any) ([]byte, error) {
 
 // reply ends the response, unless an endpoint has written its own.
 func (c *call) reply(body any, err error) {
-	if c.begun || err != nil && errors.Is(c.Context().Err(), context.Canceled) && errors.Is(err, context.Canceled) {
+	switch {
+	case c.begun && err == nil, errors.Is(err, errClientGone), c.Context().Err() != nil && errors.Is(err, context.Canceled):
 		return
+	case c.begun:
+		// Clients take a response that ends in good order for whole, and ask again
+		// only after one that breaks.
+		c.explain(err)
+		panic(http.ErrAbortHandler)
 	}
 	var data []byte
 	if err == nil && body != nil {

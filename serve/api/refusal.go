@@ -41,9 +41,8 @@ var statuses = []struct {
 	status int
 	errs   []error
 }{
-	{http.StatusNotFound, []error{worker.ErrNotFound, graph.ErrEmptyThread}},
-	{http.StatusConflict, []error{worker.ErrExists, worker.ErrBusy, graph.ErrBusy, graph.ErrIncompatible}},
-	{http.StatusGone, []error{worker.ErrExpired}},
+	{http.StatusNotFound, []error{worker.ErrNotFound, graph.ErrEmptyThread, worker.ErrExpired}}, // a 410 would be retried
+	{http.StatusConflict, []error{worker.ErrExists, worker.ErrBusy, graph.ErrIncompatible}},
 	{http.StatusUnprocessableEntity, []error{
 		worker.ErrInvalid, memory.ErrInvalid, checkpoint.ErrTooLarge,
 		graph.ErrInvalidInput, graph.ErrUnknownNode, graph.ErrAmbiguousUpdate,

@@ -82,11 +82,10 @@ func (s *server) listRuns(c *call, t thread) (any, error) {
 	return runs, err
 }
 
-// submit hands a submission to the worker's Enqueue or Submit.
-func (c *call) submit(b *submission, how func(context.Context, worker.Request) (worker.Run, error)) (run, error) {
-	record, err := how(c.Context(), b.request)
+func (s *server) submit(c *call, b *submission) (run, error) {
+	record, err := s.Worker.Enqueue(c.Context(), b.request)
 	if errors.Is(err, worker.ErrBusy) {
-		return run{}, invalid("%v; wait for it, or choose another multitask_strategy", err)
+		return run{}, invalid("the thread has a run that has not ended; wait for it, or choose another multitask_strategy")
 	} else if err != nil {
 		return run{}, err
 	}
@@ -100,7 +99,7 @@ func (s *server) createRun(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.submit(b, s.Worker.Enqueue)
+	r, err := s.submit(c, b)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +112,7 @@ func (s *server) waitRun(c *call) (any, error) {
 		return nil, err
 	}
 	b.request.Record = nil
-	r, err := c.submit(b, s.Worker.Submit)
+	r, err := s.submit(c, b)
 	if err != nil {
 		return nil, err
 	}
@@ -124,10 +123,11 @@ func (s *server) joinRun(c *call, r run) (any, error) {
 	return nil, s.await(c, r, c.flag("cancel_on_disconnect"))
 }
 
-// await answers with the values that the run leaves. Every failure goes in the body
-// of a 200, because a client would answer a 5xx by submitting the run again.
+// await answers with the values that the run leaves. A client whose connection breaks
+// joins the run at the Location.
 func (s *server) await(c *call, r run, tied bool) error {
 	c.w.Header().Set("Content-Type", "application/json")
+	c.w.Header().Set("Location", r.path(c)+"/join")
 	line := c.keepOpen("\n")
 	var err error
 	r.Run, err = s.Worker.Wait(c.Context(), r.Run)
@@ -139,7 +139,10 @@ func (s *server) await(c *call, r run, tied bool) error {
 	if err == nil {
 		values, err = s.result(c, r)
 	}
-	if err != nil {
+	if err != nil && c.Method == http.MethodGet {
+		return err // clients do not look for an error in what they joined
+	} else if err != nil {
+		// Whoever met a 5xx might submit the run again.
 		values = object{"__error__": failure("ServerError", c.explain(err).detail+"; join run "+r.ID+" to learn its outcome")}
 	}
 	body, err := marshal(values)
@@ -161,7 +164,7 @@ func (s *server) result(c *call, r run) (object, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	values, err := r.assistant.valuesOf(result)
+	values, err := r.assistant.values(*result.State)
 	if err == nil && len(result.Interrupts) > 0 {
 		values["__interrupt__"] = interruptsOf(result.Interrupts)
 	}

@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"bufio"
-	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -83,9 +82,7 @@ func TestAStreamMovesToAnotherReplicaWhenItsOwnShutsDown(t *testing.T) {
 	store, gates := servetest.Pooled(t), new(servetest.Gates)
 	first := newSite(t, store, gates)
 	res, _ := first.hold(first.thread(), "g", `"stream_mode":["values","messages-tuple"]`)
-	expired, cancel := context.WithCancel(t.Context())
-	cancel()
-	require.Error(t, first.worker.Stop(expired))
+	first.kill()
 	before := allFrames(res.Body)
 	require.NotEqual(t, "end", before[len(before)-1].event)
 
@@ -161,10 +158,22 @@ func TestThreadsAreSortedPagedAndFiltered(t *testing.T) {
 		assert.Equal(t, []any{ids[2], ids[1], ids[0]}, search(`{}`))
 		assert.Equal(t, ids[1:2], search(`{"sort_by":"thread_id","sort_order":"asc","limit":1,"offset":1}`))
 		assert.Equal(t, ids[:1], search(`{"sort_by":"updated_at","limit":1}`))
+		assert.Equal(t, ids[:1], search(`{"sort_by":"state_updated_at","limit":1}`))
 		assert.Equal(t, ids[:1], search(`{"status":"interrupted"}`))
 		assert.Equal(t, ids[:1], search(`{"metadata":{"graph_id":"agent"}}`))
 		assert.Equal(t, ids[2:], search(`{"metadata":{"n":{"y":"c", "x":1.0}}}`))
 		assert.Equal(t, ids[1:2], search(`{"ids":["`+ids[1].(string)+`"]}`))
 		assert.Empty(t, search(`{"ids":["\u0000"]}`))
+
+		long := strings.Repeat("x", 9000)
+		for i, note := range []string{"same", "same", "other"} {
+			s.must("PATCH /threads/"+ids[i].(string), `{"metadata":{"note":"`+long+note+`"}}`)
+		}
+		assert.Equal(t, []any{ids[1], ids[0]}, search(`{"metadata":{"note":"`+long+`same"}}`))
+		assert.Equal(t, ids[1:2], search(`{"metadata":{"note":"`+long+`same","n":{"x":1,"y":"b"}}}`))
+		assert.Equal(t, ids[:1], search(`{"metadata":{"note":"`+long+`same"},"ids":["`+ids[0].(string)+`"]}`))
+		for _, query := range []string{`{"metadata":{"note":"` + long + `same"}}`, `{"ids":["` + ids[0].(string) + `"]}`} {
+			assert.JSONEq(t, `[]`, s.as("bob-key").must("POST /threads/search", query))
+		}
 	})
 }

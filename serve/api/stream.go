@@ -23,6 +23,11 @@ var streamModes = map[string]worker.EventKind{
 
 func eventKinds(modes []string) (kinds []worker.EventKind, _ error) {
 	for _, mode := range modes {
+		// The Python client sends "" for no mode. The React hook asks for "tools" as
+		// soon as anything looks at its tools' progress, which no tool reports.
+		if mode == "" || mode == "tools" {
+			continue
+		}
 		kind, ok := streamModes[mode]
 		if !ok {
 			return nil, invalid("stream_mode: %q is not supported by this server, which has values, updates, messages-tuple and custom", mode)
@@ -39,7 +44,7 @@ func (s *server) streamRun(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.submit(b, s.Worker.Submit)
+	r, err := s.submit(c, b)
 	if err != nil {
 		return nil, err
 	}
@@ -57,14 +62,11 @@ func (s *server) rejoinRun(c *call, r run) (any, error) {
 			return nil, invalid("Last-Event-ID: must be the id of one of the run's events")
 		}
 	}
-	if s.Worker.Expired(r.Run) {
-		return nil, worker.ErrExpired
-	}
 	return nil, s.stream(c, feed{r, kinds}, max(after, 0), c.flag("cancel_on_disconnect"))
 }
 
-// stream sends a run's events. If that fails for a reason of the server's, it stops
-// short of the "end" event, and the client rejoins at the Location.
+// stream sends a run's events. If that fails for a reason of the server's, the
+// response is broken off, and the client rejoins at the Location.
 func (s *server) stream(c *call, f feed, after int64, tied bool) error {
 	h := c.w.Header()
 	h.Set("Content-Type", "text/event-stream")
@@ -75,7 +77,8 @@ func (s *server) stream(c *call, f feed, after int64, tied bool) error {
 
 	var buffer []byte
 	var err error
-	if f.Status != worker.Running || c.Method == http.MethodGet { // or else its first event is at hand
+	// The client learns its run at once, unless an event or a refusal is at hand.
+	if f.Status == worker.Pending || f.Status == worker.Running && c.Method == http.MethodGet {
 		err = line.send(nil)
 	}
 	if err == nil {
@@ -90,8 +93,11 @@ func (s *server) stream(c *call, f feed, after int64, tied bool) error {
 		})
 	}
 	if err != nil {
-		if !s.abandoned(c, f.run, tied, err) && !errors.Is(err, worker.ErrStopped) {
-			c.log(err)
+		if line.close(); s.abandoned(c, f.run, tied, err) {
+			return nil
+		} else if !errors.Is(err, worker.ErrExpired) {
+			_ = c.write(nil) // a status would hide the run from a client that began it
+			_ = c.control.Flush()
 		}
 		return err
 	}

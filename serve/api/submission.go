@@ -3,18 +3,13 @@ package api
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/superstep-go/superstep/graph"
-	"github.com/superstep-go/superstep/serve/internal/untyped"
 	"github.com/superstep-go/superstep/serve/worker"
 )
 
@@ -179,52 +174,4 @@ func (s *server) bindToHead(c *call, b *submission) error {
 		b.request.Answers, err = answers(head, b.Command.Resume)
 	}
 	return err
-}
-
-// answers reads resume as answers by interrupt id if it can, and else as the one answer.
-func answers(head *untyped.Snapshot, resume jsontext.Value) (map[string]jsontext.Value, error) {
-	if head == nil || len(head.Interrupts) == 0 {
-		return nil, refuse(http.StatusConflict, "command.resume: the thread is not waiting for an answer")
-	}
-	open := map[string]graph.Question{}
-	for _, q := range head.Interrupts {
-		open[q.ID] = q
-	}
-	var byID map[string]jsontext.Value
-	_ = json.Unmarshal(resume, &byID) // anything but an object leaves it empty
-	if !slices.ContainsFunc(head.Interrupts, func(q graph.Question) bool { return byID[q.ID] != nil }) {
-		if len(open) > 1 {
-			return nil, invalid("command.resume: %d interrupts are pending, so it must map their ids to answers", len(open))
-		}
-		byID = map[string]jsontext.Value{head.Interrupts[0].ID: resume}
-	}
-	for _, id := range slices.Sorted(maps.Keys(byID)) {
-		q, ok := open[id]
-		if !ok {
-			return nil, invalid("command.resume: no interrupt %q is pending", id)
-		}
-		if err := checkAnswer(q, byID[id]); err != nil {
-			return nil, err
-		}
-	}
-	return byID, nil
-}
-
-func checkAnswer(q graph.Question, answer jsontext.Value) error {
-	if len(q.Schema) == 0 {
-		return nil
-	}
-	var schema jsonschema.Schema
-	var value any
-	if err := errors.Join(json.Unmarshal(q.Schema, &schema), misfit("command.resume", json.Unmarshal(answer, &value))); err != nil {
-		return err
-	}
-	resolved, err := schema.Resolve(nil)
-	if err != nil {
-		return fmt.Errorf("the schema of node %q's question: %w", q.Node, err)
-	}
-	if err := resolved.Validate(value); err != nil {
-		return invalid("command.resume: does not fit the question of node %q: %v", q.Node, err)
-	}
-	return nil
 }

@@ -14,13 +14,38 @@ import (
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
-// Enqueue stores a run for any started worker to carry out.
+// Enqueue stores a run. If this worker is started and has room, and the thread is
+// free, the run begins here at once; otherwise it waits for any started worker.
+// Should its process die, another goes on with it.
 func (w *Worker) Enqueue(ctx context.Context, r Request) (Run, error) {
-	a, err := w.newAdmission(ctx, order{Request: r})
+	a, err := w.newAdmission(ctx, order{request: request(r)})
 	if err != nil {
 		return Run{}, err
 	}
-	return w.enqueue(ctx, a)
+	if r.Delay > 0 {
+		return w.queue(ctx, a)
+	}
+	select {
+	case w.slots <- struct{}{}:
+	default:
+		return w.queue(ctx, a)
+	}
+	x := w.reserve(a.ID)
+	if x == nil {
+		return w.queue(ctx, a)
+	}
+	admitted, err := w.admissions.Do(context.WithoutCancel(ctx), a)
+	if err != nil || !admitted {
+		w.vacate(x)
+		if err != nil {
+			return Run{}, err
+		}
+		return w.queue(ctx, a)
+	}
+	run := a.run
+	go w.execute(x, claim{run: run, order: a.order})
+	run.here = x
+	return run, nil
 }
 
 // EnqueueTx is [Worker.Enqueue] in the caller's transaction, a pgx.Tx or a *sql.Tx
@@ -31,45 +56,11 @@ func (w *Worker) EnqueueTx(ctx context.Context, tx any, r Request) (Run, error) 
 	if err != nil {
 		return Run{}, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	a, err := w.newAdmission(ctx, order{Request: r})
+	a, err := w.newAdmission(ctx, order{request: request(r)})
 	if err != nil {
 		return Run{}, err
 	}
-	return w.enqueueIn(ctx, adopted, a)
-}
-
-// Submit is [Worker.Enqueue] for a caller who will wait. If the thread is free and
-// this worker has room, the run begins here at once. It is as durable: should this
-// process die, another goes on with it.
-func (w *Worker) Submit(ctx context.Context, r Request) (Run, error) {
-	a, err := w.newAdmission(ctx, order{Request: r})
-	if err != nil {
-		return Run{}, err
-	}
-	if r.Delay > 0 {
-		return w.enqueue(ctx, a)
-	}
-	select {
-	case w.slots <- struct{}{}:
-	default:
-		return w.enqueue(ctx, a)
-	}
-	x := w.reserve(a.ID)
-	if x == nil {
-		return w.enqueue(ctx, a)
-	}
-	admitted, err := w.admissions.Do(context.WithoutCancel(ctx), a)
-	if err != nil || !admitted {
-		w.vacate(x)
-		if err != nil {
-			return Run{}, err
-		}
-		return w.enqueue(ctx, a)
-	}
-	run := a.run
-	go w.execute(x, claim{run: run, order: a.order})
-	run.here = x
-	return run, nil
+	return w.queueIn(ctx, adopted, a)
 }
 
 // An admission is an order on its way into the table of runs.
@@ -92,9 +83,10 @@ func (w *Worker) newAdmission(ctx context.Context, o order) (*admission, error) 
 	return &admission{order: o, sealed: sealed}, err
 }
 
-func (w *Worker) enqueue(ctx context.Context, a *admission) (run Run, err error) {
+// queue admits a run as Pending, with a job that will carry it to a worker.
+func (w *Worker) queue(ctx context.Context, a *admission) (run Run, err error) {
 	err = w.db.Transact(ctx, func(tx sqldb.Tx) error {
-		run, err = w.enqueueIn(ctx, tx, a)
+		run, err = w.queueIn(ctx, tx, a)
 		return err
 	})
 	if err == nil && (a.Strategy == Interrupt || a.Strategy == Rollback) {
@@ -103,7 +95,7 @@ func (w *Worker) enqueue(ctx context.Context, a *admission) (run Run, err error)
 	return run, err
 }
 
-func (w *Worker) enqueueIn(ctx context.Context, tx sqldb.Tx, a *admission) (Run, error) {
+func (w *Worker) queueIn(ctx context.Context, tx sqldb.Tx, a *admission) (Run, error) {
 	for {
 		admitted, err := w.admit(ctx, tx, []*admission{a}, Pending)
 		if err != nil {
@@ -167,7 +159,7 @@ func (w *Worker) admit(ctx context.Context, db sqldb.Executor, all []*admission,
 		}
 	}
 	if len(threads) > 0 {
-		statements = append(statements, insertThreads(threads, nil))
+		statements = append(statements, insertThreads(threads))
 	}
 
 	attempt, worker := 0, ""

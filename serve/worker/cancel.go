@@ -76,7 +76,7 @@ func (w *Worker) obeyCancellations(ctx context.Context) error {
 // settle leaves a thread as a stopped run should: rolled back if that is asked for,
 // and never Running, since that would have it recovered.
 func (w *Worker) settle(ctx context.Context, run Run, how Strategy) error {
-	s, err := checkpoint.Open(ctx, w.store, run.Thread, checkpoint.SessionOptions{Wait: true, TTL: w.config.Lease})
+	s, err := checkpoint.Open(ctx, w.store, run.Thread, checkpoint.SessionOptions{Wait: true, TTL: w.config.LeaseTTL})
 	if errors.Is(err, checkpoint.ErrNotFound) {
 		return nil
 	} else if err != nil {

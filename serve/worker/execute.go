@@ -115,7 +115,7 @@ func (w *Worker) attempt(x *execution, c claim) (*untyped.Snapshot, error) {
 	g, o := w.graphs[c.run.Graph], &c.order
 	r := newRecorder(g, o, c.run.Attempt, &x.events)
 	call := untyped.Call{Thread: c.run.Thread, Modes: r.modes(), Listen: r.listen, Options: []graph.RunOption{
-		graph.WaitIfBusy(), graph.WithDrain(w.draining), graph.WithLeaseTTL(w.config.Lease),
+		graph.WaitIfBusy(), graph.WithDrain(w.draining), graph.WithLeaseTTL(w.config.LeaseTTL),
 		graph.PauseBefore(o.PauseBefore...), graph.PauseAfter(o.PauseAfter...),
 	}}
 	c.run.Context = o.Context

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/serve/internal/untyped"
 )
 
@@ -14,12 +17,13 @@ func (w *Worker) Wait(ctx context.Context, run Run) (Run, error) { return w.Foll
 
 // Follow is [Worker.Wait] that also hands receive the run's recorded events, a few
 // at a time: each that comes after the one with the given ID, once and in order.
-// Pass 0 for all. If receive fails, Follow returns its error.
+// Pass 0 for all. If receive fails, Follow returns its error. For a run that ended
+// over [Config.Retention] ago it returns [ErrExpired].
 //
 // When a process dies, its last 50 ms of events may die with it. The next attempt
 // goes on from the last stored step.
 func (w *Worker) Follow(ctx context.Context, run Run, after int64, receive func([]Event) error) (Run, error) {
-	if receive != nil && w.Expired(run) {
+	if receive != nil && run.Status.Ended() && time.Since(run.Updated) > w.config.Retention {
 		return run, ErrExpired
 	}
 	f := follower{w: w, run: run, after: after, receive: receive}
@@ -41,11 +45,6 @@ func (w *Worker) Follow(ctx context.Context, run Run, after int64, receive func(
 			return f.run, ctx.Err()
 		}
 	}
-}
-
-// Expired reports whether a run ended too long ago for its events to be followed.
-func (w *Worker) Expired(run Run) bool {
-	return run.Status.Ended() && time.Since(run.Updated) > w.config.Retention
 }
 
 // gatherTime is how long events gather after a delivery, so that a burst of them
@@ -132,13 +131,21 @@ func (f *follower) catchUp(ctx context.Context) error {
 }
 
 // Result returns the thread as a run that has ended left it, or as it stands if the
-// run did not succeed. Its State encodes as a JSON object.
-func (w *Worker) Result(ctx context.Context, run Run) (*untyped.Snapshot, error) {
+// run did not succeed. Its State is a JSON object with a member for each channel.
+func (w *Worker) Result(ctx context.Context, run Run) (*graph.Snapshot[jsontext.Value], error) {
+	result, err := w.result(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	return untyped.Encode(result)
+}
+
+func (w *Worker) result(ctx context.Context, run Run) (*untyped.Snapshot, error) {
 	if run.Status == Succeeded && run.here != nil && closed(run.here.done) {
 		return run.here.result, nil
 	}
-	g := w.Graph(run.Graph)
-	if g == nil {
+	g, ok := w.graphs[run.Graph]
+	if !ok {
 		return nil, fmt.Errorf("graph %q: %w", run.Graph, ErrNotFound)
 	}
 	head, err := g.State(ctx, run.Thread, 0)

@@ -68,7 +68,7 @@ func ledgerConfig(store checkpoint.Store) worker.Config {
 	if err != nil {
 		panic(err)
 	}
-	return worker.Config{Graphs: []worker.Graph{worker.GraphOf(g)}, Concurrency: 16, Lease: 2 * time.Second}
+	return worker.Config{Graphs: []worker.Graph{worker.GraphOf(g)}, Concurrency: 16, LeaseTTL: 2 * time.Second}
 }
 
 // childVariable turns the test binary into a worker on the database that it names.
@@ -249,12 +249,12 @@ func TestPausedThreadsCostAnIdleWorkerNothing(t *testing.T) {
 		store, err := postgres.Open(t.Context(), url)
 		require.NoError(t, err)
 		defer store.Close()
-		w, err := pgworker.New(t.Context(), store, worker.Config{Graphs: graphs(store), Lease: time.Minute})
+		w, err := pgworker.New(t.Context(), store, worker.Config{Graphs: graphs(store), LeaseTTL: time.Minute})
 		require.NoError(t, err)
 		defer w.Close()
 		require.NoError(t, w.Start(t.Context()))
 		inParallel(t, threads, func(int) error {
-			run, err := w.Submit(t.Context(), worker.Request{Graph: "waiting", Input: jsontext.Value(`{}`)})
+			run, err := w.Enqueue(t.Context(), worker.Request{Graph: "waiting", Input: jsontext.Value(`{}`)})
 			if err == nil {
 				_, err = w.Wait(t.Context(), run)
 			}

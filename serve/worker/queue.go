@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/riverqueue/river"
+	"golang.org/x/time/rate"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
@@ -46,19 +47,30 @@ func (w *Worker) riverConfig() river.Config {
 	return river.Config{
 		ID:                          w.id,
 		Workers:                     workers,
-		Queues:                      map[string]river.QueueConfig{queueName: {MaxWorkers: w.config.Concurrency}},
+		Queues:                      map[string]river.QueueConfig{queueName: {MaxWorkers: min(w.config.Concurrency, river.QueueNumWorkersMax)}},
 		FetchOnlyKnownKinds:         true,
 		PollOnly:                    true,
 		FetchPollInterval:           w.config.Poll,
 		FetchCooldown:               min(w.config.Poll, 5*time.Millisecond),
 		JobTimeout:                  -1,
 		CompletedJobRetentionPeriod: time.Minute,
-		Logger:                      slog.New(warnings{w.config.Logger.Handler()}),
+		// River's rescuer would discard the long jobs of graphs that its own process lacks.
+		RescueStuckJobsAfter: 20 * 365 * 24 * time.Hour,
+		Logger:               slog.New(warnings{w.config.Logger.Handler(), &rate.Sometimes{Interval: time.Second}}),
 	}
 }
 
-// warnings spares a log River's account of its routine.
-type warnings struct{ slog.Handler }
+// warnings spares a log River's account of its routine, and of each poll that
+// fails while the database is away.
+type warnings struct {
+	slog.Handler
+	limit *rate.Sometimes
+}
+
+func (h warnings) Handle(ctx context.Context, r slog.Record) (err error) {
+	h.limit.Do(func() { err = h.Handler.Handle(ctx, r) })
+	return err
+}
 
 func (h warnings) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
@@ -67,6 +79,8 @@ func (h warnings) Enabled(ctx context.Context, level slog.Level) bool {
 // work carries out a job's run if that is pending and has its turn. It snoozes
 // rather than fails, so that River never gives up on a run.
 func (w *Worker) work(ctx context.Context, j *river.Job[job]) error {
+	w.jobs.Store(j.ID, nil)
+	defer w.jobs.Delete(j.ID)
 	select {
 	case w.slots <- struct{}{}:
 	case <-w.draining:

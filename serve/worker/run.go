@@ -68,13 +68,22 @@ func (w *Worker) scanRun(row sqldb.Row, more ...any) (r Run, err error) {
 		&r.ID, &r.Thread, &r.Graph, &r.Owner, &r.Strategy, &metadata, &r.Status, &r.Attempt, &failure, &r.Checkpoint, &created, &updated,
 	}, more...)...)
 	if err == nil && len(failure) > 0 {
-		failure, err = checkpoint.Unseal(w.store, r.Thread, failure)
+		r.Error = w.openError(r.Thread, failure)
 	}
 	if metadata != "" {
 		r.Metadata = jsontext.Value(metadata)
 	}
-	r.Error, r.Created, r.Updated = string(failure), time.UnixMicro(created), time.UnixMicro(updated)
+	r.Created, r.Updated = time.UnixMicro(created), time.UnixMicro(updated)
 	return r, err
+}
+
+// openError does not fail, since a run's record outlasts the key that sealed its error.
+func (w *Worker) openError(thread string, sealed []byte) string {
+	text, err := checkpoint.Unseal(w.store, thread, sealed)
+	if err != nil {
+		return "its error can no longer be read: " + err.Error()
+	}
+	return string(text)
 }
 
 func (w *Worker) selectRuns(ctx context.Context, db sqldb.Executor, where string, args ...any) (runs []Run, err error) {

@@ -25,7 +25,7 @@ var (
 	// ErrExists means that the id of a new thread or run is taken.
 	ErrExists = errors.New("the id is taken")
 	// ErrBusy means that the thread has a run that has not ended.
-	ErrBusy = errors.New("the thread has a run that has not ended")
+	ErrBusy = graph.ErrBusy
 	// ErrInvalid means that a request makes no sense, and nothing was changed.
 	ErrInvalid = errors.New("invalid request")
 	// ErrStopped means that this worker has stopped. The run goes on in another.
@@ -34,11 +34,11 @@ var (
 	ErrExpired = errors.New("the run's events are no longer kept")
 )
 
-// A Graph is a compiled graph of any state type.
-type Graph = untyped.Graph
+// A Graph is a compiled graph of any state type. [GraphOf] makes one.
+type Graph untyped.Opaque
 
 // GraphOf prepares g for [Config.Graphs].
-func GraphOf[S any](g *graph.Graph[S]) Graph { return untyped.Of(g) }
+func GraphOf[S any](g *graph.Graph[S]) Graph { return Graph(untyped.Hide(untyped.Of(g))) }
 
 // Config says what a worker runs, and how. Only Graphs is required.
 type Config struct {
@@ -48,9 +48,9 @@ type Config struct {
 	Crons  []Cron
 	// Concurrency is the most runs at once in this process, by default 128.
 	Concurrency int
-	// Lease is how long a silent process keeps its runs and their threads, by
+	// LeaseTTL is how long a silent process keeps its runs and their threads, by
 	// default [checkpoint.DefaultLeaseTTL].
-	Lease time.Duration
+	LeaseTTL time.Duration
 	// Poll is how often an idle worker looks for runs, by default every 25 ms.
 	Poll time.Duration
 	// Retention is how long events and transient threads outlast their run, by
@@ -82,6 +82,8 @@ type Worker struct {
 	draining, stopped chan struct{}
 	stopOnce          sync.Once
 	running, chores   sync.WaitGroup
+	// jobs holds the id of each of River's jobs that is being worked here.
+	jobs sync.Map
 
 	mu sync.Mutex
 	// ctx is nil unless runs may begin. They derive from it, and abandon ends it.
@@ -92,14 +94,14 @@ type Worker struct {
 
 // hosted is a graph, and which of its channels hold messages.
 type hosted struct {
-	Graph
+	untyped.Graph
 	chat map[string]bool
 }
 
-// New returns a worker that owns db. Packages pgworker and sqliteworker call it for you.
+// New is for packages pgworker and sqliteworker. Call theirs.
 func New(ctx context.Context, db sqldb.Database, config Config) (*Worker, error) {
 	config.Concurrency = cmp.Or(config.Concurrency, 128)
-	config.Lease = cmp.Or(config.Lease, checkpoint.DefaultLeaseTTL)
+	config.LeaseTTL = cmp.Or(config.LeaseTTL, checkpoint.DefaultLeaseTTL)
 	config.Poll = cmp.Or(config.Poll, 25*time.Millisecond)
 	config.Retention = cmp.Or(config.Retention, time.Hour)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
@@ -116,14 +118,19 @@ func New(ctx context.Context, db sqldb.Database, config Config) (*Worker, error)
 
 func (w *Worker) prepare(ctx context.Context) (err error) {
 	c := w.config
-	if c.Concurrency < 0 || c.Lease < time.Millisecond || c.Poll < time.Millisecond || c.Retention < time.Millisecond {
-		return errors.New("Config.Concurrency must be positive, and Lease, Poll and Retention at least 1 ms")
+	if c.Concurrency < 0 || c.LeaseTTL < time.Millisecond || c.Poll < time.Millisecond || c.Retention < time.Millisecond {
+		return errors.New("Config.Concurrency must be positive, and LeaseTTL, Poll and Retention at least 1 ms")
 	}
 	if len(c.Graphs) == 0 {
 		return errors.New("Config.Graphs is empty")
 	}
-	w.store = c.Graphs[0].Checkpointer()
-	for _, g := range c.Graphs {
+	for i, given := range c.Graphs {
+		g := untyped.Opaque(given).Open()
+		if g == nil {
+			return fmt.Errorf("Config.Graphs[%d] was not made by GraphOf", i)
+		} else if i == 0 {
+			w.store = g.Checkpointer()
+		}
 		if err := w.host(ctx, g); err != nil {
 			return fmt.Errorf("graph %q: %w", g.Name(), err)
 		}
@@ -132,13 +139,13 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	w.slots = make(chan struct{}, c.Concurrency)
-	w.admissions, w.claims = batched(w.db, w.admitHere), batched(w.db, w.claim)
-	w.saves, w.endings = batched(w.db, w.save), batched(w.db, w.end)
+	w.admissions, w.claims = sqldb.Batched(w.db, w.admitHere), sqldb.Batched(w.db, w.claim)
+	w.saves, w.endings = sqldb.Batched(w.db, w.save), sqldb.Batched(w.db, w.end)
 	w.consumer, err = w.db.NewConsumer(w.riverConfig())
 	return err
 }
 
-func (w *Worker) host(ctx context.Context, g Graph) error {
+func (w *Worker) host(ctx context.Context, g untyped.Graph) error {
 	switch _, twice := w.graphs[g.Name()]; {
 	case twice:
 		return errors.New("another graph has that name")
@@ -159,8 +166,11 @@ func (w *Worker) host(ctx context.Context, g Graph) error {
 	return err
 }
 
-// Graph returns the worker's graph of that name, or nil.
-func (w *Worker) Graph(name string) Graph { return w.graphs[name].Graph }
+// Graph returns the worker's graph of that name, if it has one.
+func (w *Worker) Graph(name string) (Graph, bool) {
+	g, ok := w.graphs[name]
+	return Graph(untyped.Hide(g.Graph)), ok
+}
 
 // Start has the worker take runs until [Worker.Stop]. Nodes see the values of ctx,
 // but its end does not stop them. Call it at most once.

@@ -92,7 +92,7 @@ func (s *shop) work(ctx context.Context, e *errand) (err error) {
 }
 
 func (s *shop) config() worker.Config {
-	return worker.Config{Graphs: []worker.Graph{worker.GraphOf(s.graph)}, Lease: 4 * time.Second}
+	return worker.Config{Graphs: []worker.Graph{worker.GraphOf(s.graph)}, LeaseTTL: 4 * time.Second}
 }
 
 func (s *shop) idle() *worker.Worker    { return servetest.Worker(s, s.store, s.config()) }
@@ -154,18 +154,14 @@ func TestTheRunsOfAThreadTakeTurnsInOrder(t *testing.T) {
 
 func TestOfRacingRunsThatRejectOnlyOneIsAdmitted(t *testing.T) {
 	eachShop(t, func(s *shop) {
-		workers := []*worker.Worker{s.started(), s.started()}
+		workers := []*worker.Worker{s.started(), s.started(), s.idle()}
 		r := request("t", "hold g")
 		r.Strategy = worker.Reject
 		var admitted atomic.Int32
 		var racers sync.WaitGroup
 		for i := range 16 {
 			racers.Go(func() {
-				submit := workers[i%2].Submit
-				if i%4 < 2 {
-					submit = workers[i%2].Enqueue
-				}
-				if _, err := submit(s.Context(), r); err == nil {
+				if _, err := workers[i%3].Enqueue(s.Context(), r); err == nil {
 					admitted.Add(1)
 				} else {
 					assert.ErrorIs(s, err, worker.ErrBusy)
@@ -185,7 +181,7 @@ func TestAskingTwiceUnderOneIDGivesOneRun(t *testing.T) {
 		var racers sync.WaitGroup
 		for range 8 {
 			racers.Go(func() {
-				run, err := w.Submit(s.Context(), r)
+				run, err := w.Enqueue(s.Context(), r)
 				assert.NoError(s, err)
 				assert.Equal(s, r.ID, run.ID)
 			})
@@ -292,7 +288,7 @@ func (s *shop) drain(w *worker.Worker) {
 	stopped := make(chan error)
 	go func() { stopped <- w.Stop(s.Context()) }()
 	for probe := 0; ; probe++ { // a stopping worker queues what it would have begun
-		run, err := w.Submit(s.Context(), request(fmt.Sprint("probe", probe), "probe"))
+		run, err := w.Enqueue(s.Context(), request(fmt.Sprint("probe", probe), "probe"))
 		require.NoError(s, err)
 		if run.Status == worker.Pending {
 			break
@@ -363,7 +359,7 @@ func TestAFollowerThatFallsBehindMissesNothing(t *testing.T) {
 		w := s.started()
 		r := request("t", "count")
 		r.Record = []worker.EventKind{worker.Custom}
-		run, err := w.Submit(s.Context(), r)
+		run, err := w.Enqueue(s.Context(), r)
 		require.NoError(s, err)
 		next := 0
 		_, err = w.Follow(s.Context(), run, 0, func(events []worker.Event) error {

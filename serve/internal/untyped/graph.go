@@ -32,6 +32,15 @@ type Graph interface {
 	Recover(ctx context.Context, call Call) (*Snapshot, error)
 }
 
+// An Opaque carries a Graph through a public API, and keeps its methods out of it.
+type Opaque struct{ graph Graph }
+
+// Hide makes g opaque.
+func Hide(g Graph) Opaque { return Opaque{g} }
+
+// Open returns what was hidden.
+func (o Opaque) Open() Graph { return o.graph }
+
 // A Call says which thread to run, and how.
 type Call struct {
 	Thread  string
@@ -174,8 +183,21 @@ func erase[S any](s *graph.Snapshot[S], err error) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{
-		State: &State{s.State}, Next: s.Next, Status: s.Status, Interrupts: s.Interrupts, WakeAt: s.WakeAt,
+	return withState(s, &State{s.State}), nil
+}
+
+// Encode returns s with its state as JSON.
+func Encode(s *Snapshot) (*graph.Snapshot[jsontext.Value], error) {
+	state, err := json.Marshal(s.State)
+	if err != nil {
+		return nil, err
+	}
+	return withState(s, new(jsontext.Value(state))), nil
+}
+
+func withState[S, T any](s *graph.Snapshot[S], state *T) *graph.Snapshot[T] {
+	return &graph.Snapshot[T]{
+		State: state, Next: s.Next, Status: s.Status, Interrupts: s.Interrupts, WakeAt: s.WakeAt,
 		ID: s.ID, Parent: s.Parent, Step: s.Step, Source: s.Source, Time: s.Time, Subgraphs: s.Subgraphs,
-	}, nil
+	}
 }

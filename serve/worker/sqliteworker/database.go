@@ -14,6 +14,7 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
+	"github.com/superstep-go/superstep/internal/batch"
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
@@ -37,6 +38,8 @@ type database struct {
 	inserter *river.Client[*sql.Tx]
 	// readers and writer keep waiting callers from opening a connection each.
 	readers, writer *semaphore.Weighted
+	// writes lets calls of Run that come together share a flush to disk.
+	writes *batch.Queue[[]sqldb.Statement, struct{}]
 	// prepared holds the statements that have Rows, by their SQL. It belongs to the writer.
 	prepared map[string]*sql.Stmt
 }
@@ -61,13 +64,19 @@ func (db *database) NewConsumer(config river.Config) (sqldb.Consumer, error) {
 func (db *database) Run(ctx context.Context, statements ...sqldb.Statement) error {
 	s := statements[0]
 	if len(statements) > 1 || !strings.HasPrefix(strings.TrimSpace(s.SQL), "SELECT") {
-		return db.Transact(ctx, func(tx sqldb.Tx) error { return tx.Run(ctx, statements...) })
+		// The call is not abandoned, since its Scan would still be called.
+		_, err := db.writes.Do(context.WithoutCancel(ctx), statements)
+		return err
 	}
 	if err := db.readers.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer db.readers.Release(1)
 	return scanner(s.Scan).all(db.store.DB().QueryContext(ctx, dialect.Replace(s.SQL), s.Args...))
+}
+
+func (db *database) write(ctx context.Context, calls [][]sqldb.Statement) ([]struct{}, error) {
+	return make([]struct{}, len(calls)), db.Transact(ctx, func(tx sqldb.Tx) error { return tx.Run(ctx, slices.Concat(calls...)...) })
 }
 
 func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error {

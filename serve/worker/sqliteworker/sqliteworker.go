@@ -1,5 +1,8 @@
 // Package sqliteworker runs a [worker.Worker] on a SQLite file, in one process and
 // with nothing to set up. Runs that a crash left behind go on at the next start.
+//
+// River's tables keep their usual names, so a program with a River of its own
+// must keep that in another file.
 package sqliteworker
 
 import (
@@ -18,6 +21,7 @@ import (
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
 	"github.com/superstep-go/superstep/internal/migrate"
 	"github.com/superstep-go/superstep/serve/worker"
+	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
 //go:embed migrations
@@ -41,6 +45,7 @@ func New(ctx context.Context, store *sqlite.Store, config worker.Config) (*worke
 		store: store, driver: polling{riversqlite.New(store.DB())},
 		readers: semaphore.NewWeighted(4), writer: semaphore.NewWeighted(1), prepared: map[string]*sql.Stmt{},
 	}
+	db.writes = sqldb.Batched(db, db.write)
 	err := db.prepareTables(ctx)
 	if err == nil {
 		db.inserter, err = river.NewClient(db.driver, &river.Config{})

@@ -55,6 +55,9 @@ async function hold(thread) {
 test("assistants can be found, drawn and described", async () => {
   const [agent] = await client.assistants.search({ graphId: "agent" });
   assert.equal((await client.assistants.get(agent.assistant_id)).graph_id, "agent");
+  const first = await client.assistants.search({ limit: 1, includePagination: true });
+  const last = await client.assistants.search({ limit: 1, offset: Number(first.next), includePagination: true });
+  assert.deepEqual([last.assistants[0].graph_id, last.next], ["claim", null]);
   const { nodes, edges } = await client.assistants.getGraph("claim");
   assert.deepEqual(nodes.map((n) => n.id).sort(), ["__end__", "__start__", "approve", "check", "pay"]);
   assert.ok(edges.some((e) => e.source === "approve" && e.target === "pay"));
@@ -87,7 +90,7 @@ test("streamed pieces add up to the stored message, under its id", async () => {
   let created;
   const parts = await all(client.runs.stream(thread, "agent", {
     input: { messages: [new HumanMessage("refund")] },
-    streamMode: ["values", "updates", "messages-tuple"],
+    streamMode: ["values", "updates", "messages-tuple", "tools"], // all that the React hook asks for unbidden
     onRunCreated: (run) => (created = run),
   }));
   assert.deepEqual(created, { run_id: parts[0].data.run_id, thread_id: thread });

@@ -15,12 +15,17 @@ CREATE TABLE superstep.served_threads (
 CREATE INDEX served_threads_owner ON superstep.served_threads (owner, created);
 CREATE INDEX served_threads_transient ON superstep.served_threads (created) WHERE transient;
 
+-- created and owner repeat the thread's, so that one index gives a page of a search.
 CREATE TABLE superstep.served_metadata (
-    thread text COLLATE "C" NOT NULL REFERENCES superstep.served_threads ON DELETE CASCADE,
-    name   text COLLATE "C" NOT NULL,
-    value  text NOT NULL, -- canonical JSON
+    created bigint NOT NULL,
+    thread  text COLLATE "C" NOT NULL REFERENCES superstep.served_threads ON DELETE CASCADE,
+    owner   text COLLATE "C" NOT NULL,
+    name    text COLLATE "C" NOT NULL,
+    value   text COLLATE "C" NOT NULL, -- canonical JSON
     PRIMARY KEY (thread, name)
 );
+
+CREATE INDEX served_metadata_pair ON superstep.served_metadata (owner, name, substr(value, 1, 100), created);
 
 -- turn numbers a thread's runs. Two that are admitted at once claim the same
 -- turn, so one fails and looks again: no lock is needed.

@@ -15,12 +15,17 @@ CREATE TABLE superstep_served_threads (
 CREATE INDEX superstep_served_threads_owner ON superstep_served_threads (owner, created);
 CREATE INDEX superstep_served_threads_transient ON superstep_served_threads (created) WHERE transient;
 
+-- created and owner repeat the thread's, so that one index gives a page of a search.
 CREATE TABLE superstep_served_metadata (
-    thread TEXT NOT NULL REFERENCES superstep_served_threads ON DELETE CASCADE,
-    name   TEXT NOT NULL,
-    value  TEXT NOT NULL, -- canonical JSON
+    created INTEGER NOT NULL,
+    thread  TEXT NOT NULL REFERENCES superstep_served_threads ON DELETE CASCADE,
+    owner   TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    value   TEXT NOT NULL, -- canonical JSON
     PRIMARY KEY (thread, name)
 ) STRICT;
+
+CREATE INDEX superstep_served_metadata_pair ON superstep_served_metadata (owner, name, substr(value, 1, 100), created);
 
 -- turn numbers a thread's runs. Two that are admitted at once claim the same
 -- turn, so one fails and looks again: no lock is needed.

@@ -1,0 +1,128 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/serve/internal/untyped"
+)
+
+// An order is what a run is to do. Its JSON is stored until the run ends, so a
+// later version must still read it. A member that this version does not know
+// fails the run, rather than have it do something else.
+type order struct {
+	request
+	// Wake has the run recover its thread.
+	Wake bool `json:"wake,omitzero"`
+	// Asked holds the questions that Answers answer, if an Update comes between.
+	Asked []asked `json:"asked,omitzero"`
+}
+
+// A request is a [Request] with its stored names. The run's row has the other fields.
+type request struct {
+	Graph                string                    `json:"-"`
+	Thread               string                    `json:"-"`
+	MustExist, Transient bool                      `json:"-"`
+	Owner                string                    `json:"-"`
+	ID                   string                    `json:"-"`
+	Strategy             Strategy                  `json:"-"`
+	Delay                time.Duration             `json:"-"`
+	Metadata             jsontext.Value            `json:"-"`
+	Input                jsontext.Value            `json:"input,omitzero"`
+	Goto                 []string                  `json:"goto,omitzero"`
+	DiscardPending       bool                      `json:"discard,omitzero"`
+	Update               jsontext.Value            `json:"update,omitzero"`
+	Answers              map[string]jsontext.Value `json:"answers,omitzero"`
+	At                   int64                     `json:"at,omitzero"`
+	PauseBefore          []string                  `json:"before,omitzero"`
+	PauseAfter           []string                  `json:"after,omitzero"`
+	Context              jsontext.Value            `json:"context,omitzero"`
+	Record               []EventKind               `json:"record,omitzero"`
+	Subgraphs            bool                      `json:"subgraphs,omitzero"`
+}
+
+// An asked is what identifies a [graph.Question].
+type asked struct {
+	ID    string         `json:"id"`
+	Path  []string       `json:"path,omitempty"`
+	Node  string         `json:"node"`
+	Value jsontext.Value `json:"value,omitzero"`
+}
+
+// requestIDs returns the request ids of the calls that carry out run id.
+func requestIDs(id string) (update, ask, main string) { return id + "/update", id + "/ask", id }
+
+// apply makes the calls that the order stands for. Each has a request id, so
+// applying an order again only finishes what the first time left undone.
+func (o *order) apply(ctx context.Context, g untyped.Graph, call untyped.Call) (*untyped.Snapshot, error) {
+	update, ask, main := requestIDs(o.ID)
+	first := call.At(o.At)
+	if o.Update != nil {
+		if _, err := g.Update(ctx, first.With(graph.WithRequestID(update)), o.Update); err != nil {
+			return nil, err
+		}
+		first = call
+	}
+	last := first.With(graph.WithRequestID(main))
+	switch {
+	case o.Wake:
+		return g.Recover(ctx, last)
+	case o.Input != nil || o.Goto != nil:
+		if o.Goto != nil {
+			last = last.With(graph.GoingTo(o.Goto...))
+		}
+		if o.DiscardPending {
+			last = last.With(graph.DiscardPending())
+		}
+		if o.Input == nil {
+			return g.Invoke(ctx, last, jsontext.Value("{}"))
+		}
+		return g.Invoke(ctx, last, o.Input)
+	case o.Answers == nil:
+		return g.Continue(ctx, last)
+	case o.Update == nil:
+		answers := graph.Answers{}
+		for id, answer := range o.Answers {
+			answers[id] = answer
+		}
+		return g.Resume(ctx, last, answers)
+	}
+	// An update withdraws the questions, so the nodes must ask them again.
+	head, err := g.Continue(ctx, call.With(graph.WithRequestID(ask)))
+	if err != nil {
+		return nil, err
+	}
+	result, err := g.Resume(ctx, last, o.carryOver(head.Interrupts))
+	switch {
+	case !errors.Is(err, graph.ErrNoQuestion):
+		return result, err
+	case head.Status == graph.Running: // drained before they could
+		return head, nil
+	default:
+		return nil, fmt.Errorf("the update changed the question, so the answer was not given: %w", err)
+	}
+}
+
+// carryOver returns the answers to those questions that are asked again unchanged.
+func (o *order) carryOver(questions []graph.Question) graph.Answers {
+	answers, before := graph.Answers{}, slices.Clone(o.Asked)
+	for _, q := range questions {
+		i := slices.IndexFunc(before, func(old asked) bool {
+			return old.Node == q.Node && slices.Equal(old.Path, q.Path) && string(old.Value) == string(q.Value)
+		})
+		if i < 0 {
+			continue
+		}
+		if answer, ok := o.Answers[before[i].ID]; ok {
+			answers[q.ID] = answer
+		}
+		before = slices.Delete(before, i, i+1)
+	}
+	return answers
+}
