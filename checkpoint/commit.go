@@ -30,7 +30,7 @@ func (s *Session) Flush() error {
 	s.commitMu.Lock()
 	defer s.commitMu.Unlock()
 	s.mu.Lock()
-	if s.stored.Revision >= needed && s.stored.Status == s.next.Status {
+	if s.held.Load() && s.stored.Revision >= needed && s.stored.Status == s.next.Status {
 		s.mu.Unlock()
 		return nil
 	}
@@ -138,6 +138,9 @@ func (s *Session) end(keep bool) error {
 	s.err = errClosed
 	s.mu.Unlock()
 
+	if !s.held.Load() {
+		return failure
+	}
 	if keep && failure == nil && (len(c.Entries) > 0 || s.stored.Revision > 0) {
 		c.Release = true
 		if failure = s.commit(c); failure == nil {
@@ -203,13 +206,17 @@ func (s *Session) fail(err error) error {
 
 // commit stores c exactly once. The caller holds commitMu.
 func (s *Session) commit(c Commit) error {
+	if !s.held.Load() && !c.Take {
+		c.Take = true
+		return s.obtain(func() error { return s.commit(c) })
+	}
 	c.Lease, c.Incarnation, c.Revision = s.lease, s.stored.Incarnation, s.stored.Revision
 	sent := s.now()
 	err := s.store.Append(s.io, c)
 	if errors.Is(err, ErrUnavailable) {
 		err = retryFor(s.io, s.lease.TTL, func() error { return s.recommit(c) })
 	}
-	if errors.Is(err, ErrLeaseLost) && !s.appended && s.left() > 0 && s.reclaim() {
+	if errors.Is(err, ErrLeaseLost) && !s.appended && !c.Take && s.left() > 0 && s.reclaim() {
 		err = retryFor(s.io, s.lease.TTL, func() error { return s.recommit(c) })
 	}
 	if err != nil {

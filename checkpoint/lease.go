@@ -31,46 +31,50 @@ type keeper struct {
 	timer *time.Timer
 }
 
-// acquire takes the lease, waiting for its holder if wait is set.
-func (k *keeper) acquire(ctx context.Context, claim Claim, wait bool) (grant Grant, err error) {
-	if ctx.Err() != nil {
-		return Grant{}, context.Cause(ctx)
-	}
-	k.lease, k.began = claim.Lease, time.Now()
+// prepare readies the keeper to obtain a lease.
+func (k *keeper) prepare(ctx context.Context, lease Lease) {
+	k.lease, k.began = lease, time.Now()
+	k.work, k.stopWork = context.WithCancelCause(ctx)
 	k.io, k.stopIO = context.WithCancelCause(context.WithoutCancel(ctx))
+}
+
+// obtain makes the call that takes the lease, and then keeps it.
+func (k *keeper) obtain(call func() error) error {
 	// A call that is cut short may leave the thread busy, so it gets time to finish.
 	const grace = time.Second
-	defer context.AfterFunc(ctx, func() {
+	defer context.AfterFunc(k.work, func() {
 		time.AfterFunc(grace, func() {
 			if !k.held.Load() {
-				k.stopIO(context.Cause(ctx))
+				k.stopIO(context.Cause(k.work))
 			}
 		})
 	})()
+	if err := k.explain(call()); err != nil {
+		k.stop(err)
+		return err
+	}
+	k.held.Store(true)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.timer = time.AfterFunc(k.lease.TTL/4, k.beat)
+	return nil
+}
+
+// acquire asks for the lease, waiting for its holder if wait is set.
+func (k *keeper) acquire(claim Claim, wait bool) (grant Grant, err error) {
 	for delay := 2 * time.Millisecond; ; {
 		k.confirm(k.now())
-		err = retryFor(ctx, k.lease.TTL, func() error {
+		err = retryFor(k.work, k.lease.TTL, func() error {
 			grant, err = k.store.Acquire(k.io, claim)
 			return err
 		})
 		if !wait || !errors.Is(err, ErrBusy) {
-			break
+			return grant, err
 		}
-		if cause := backOff(ctx, &delay); cause != nil {
-			err = fmt.Errorf("%w; gave up waiting: %w", err, cause)
-			break
+		if cause := backOff(k.work, &delay); cause != nil {
+			return grant, fmt.Errorf("%w; gave up waiting: %w", err, cause)
 		}
 	}
-	if err = k.explain(err); err != nil {
-		k.stopIO(err)
-		return Grant{}, err
-	}
-	k.held.Store(true)
-	k.work, k.stopWork = context.WithCancelCause(ctx)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.timer = time.AfterFunc(claim.TTL/4, k.beat)
-	return grant, nil
 }
 
 func (k *keeper) now() time.Duration         { return time.Since(k.began) }
@@ -125,7 +129,9 @@ func (k *keeper) explain(err error) error {
 func (k *keeper) stop(cause error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.timer.Stop()
+	if k.timer != nil {
+		k.timer.Stop()
+	}
 	k.stopWork(cause)
 	k.stopIO(cause)
 }

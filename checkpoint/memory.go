@@ -49,17 +49,18 @@ func (m *Memory) lock(id string) *memoryThread {
 	return t
 }
 
-// leased runs fn on the locked thread if lease holds it.
-func (m *Memory) leased(ctx context.Context, lease Lease, fn func(*memoryThread) error) error {
+// leased runs fn on the locked thread if c holds its lease, or may take it.
+func (m *Memory) leased(ctx context.Context, c *Commit, fn func(*memoryThread) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	t := m.lock(lease.Thread)
+	t := m.lock(c.Thread)
 	if t == nil {
 		return ErrLeaseLost
 	}
 	defer t.mu.Unlock()
-	if t.owner != lease.Token {
+	takes := c.Take && t.row.Incarnation == c.Incarnation && !time.Now().Before(t.expires)
+	if t.owner != c.Token && !takes {
 		return ErrLeaseLost
 	}
 	return fn(t)
@@ -113,7 +114,7 @@ func (m *Memory) Acquire(ctx context.Context, claim Claim) (Grant, error) {
 
 // Renew implements [Store].
 func (m *Memory) Renew(ctx context.Context, lease Lease) error {
-	return m.leased(ctx, lease, func(t *memoryThread) error {
+	return m.leased(ctx, &Commit{Lease: lease}, func(t *memoryThread) error {
 		t.expires = time.Now().Add(lease.TTL)
 		return nil
 	})
@@ -126,7 +127,7 @@ func (m *Memory) Append(ctx context.Context, c Commit) error {
 			return &HookError{err}
 		}
 	}
-	return m.leased(ctx, c.Lease, func(t *memoryThread) error {
+	return m.leased(ctx, &c, func(t *memoryThread) error {
 		if t.row.Revision != c.Revision {
 			return ErrLeaseLost
 		}
@@ -146,7 +147,7 @@ func (m *Memory) Append(ctx context.Context, c Commit) error {
 		if len(c.Entries) > 0 && !c.Reset {
 			t.row.Updated = now
 		}
-		t.expires = now.Add(c.TTL)
+		t.owner, t.expires = c.Token, now.Add(c.TTL)
 		if c.Release {
 			t.owner, t.expires = uuid.Nil, time.Time{}
 		}
@@ -156,7 +157,7 @@ func (m *Memory) Append(ctx context.Context, c Commit) error {
 
 // Delete implements [Store].
 func (m *Memory) Delete(ctx context.Context, lease Lease) error {
-	return m.leased(ctx, lease, func(t *memoryThread) error {
+	return m.leased(ctx, &Commit{Lease: lease}, func(t *memoryThread) error {
 		t.deleted = true
 		m.threads.Delete(lease.Thread)
 		return nil

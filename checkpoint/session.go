@@ -84,28 +84,57 @@ func Open(ctx context.Context, store Store, thread string, o SessionOptions) (*S
 	return s, nil
 }
 
+// Presume is [Open] on the log that an earlier session left, with no call to the
+// store: the first [Session.Flush] takes the lease, or returns [ErrLeaseLost] if
+// the thread is busy or has changed. Until then nothing may act on the log.
+func Presume(ctx context.Context, store Store, known *Log, o SessionOptions) (*Session, error) {
+	s, err := newSession(ctx, store, known.Thread.ID, o)
+	if err == nil {
+		s.log = known
+		s.startFrom(known.Thread, o)
+	}
+	return s, err
+}
+
 // lease starts a session that has read nothing.
 func lease(ctx context.Context, store Store, thread string, o SessionOptions) (*Session, error) {
+	s, err := newSession(ctx, store, thread, o)
+	if err != nil {
+		return nil, err
+	}
+	var grant Grant
+	err = s.obtain(func() (err error) {
+		grant, err = s.acquire(Claim{s.lease, o.Create, o.Graph, o.Request}, o.Wait)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.repeated, s.created = grant.Repeated, grant.Incarnation == s.lease.Token
+	s.log = &Log{Thread: grant.Thread, byID: map[int64]*Checkpoint{}}
+	s.startFrom(grant.Thread, o)
+	return s, nil
+}
+
+func newSession(ctx context.Context, store Store, thread string, o SessionOptions) (*Session, error) {
 	err := cmp.Or(CheckID("thread id", thread), CheckMetadata(o.Metadata))
 	if err == nil && o.Request != "" {
 		err = CheckID("request id", o.Request)
 	}
-	if err != nil {
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	s := &Session{keeper: keeper{store: store}}
-	claim := Claim{Lease{thread, uuid.New(), cmp.Or(o.TTL, DefaultLeaseTTL)}, o.Create, o.Graph, o.Request}
-	grant, err := s.acquire(ctx, claim, o.Wait)
-	if err != nil {
-		return nil, err
-	}
-	s.stored, s.repeated, s.created = grant.Thread, grant.Repeated, grant.Incarnation == claim.Token
-	s.log = &Log{Thread: grant.Thread, byID: map[int64]*Checkpoint{}}
-	s.next = Commit{Base: grant.Base, Status: grant.Status, WakeAt: grant.WakeAt, Version: cmp.Or(o.Version, grant.Version), Metadata: o.Metadata}
-	if s.repeated {
-		s.next.Metadata = nil
-	}
+	s.prepare(ctx, Lease{thread, uuid.New(), cmp.Or(o.TTL, DefaultLeaseTTL)})
 	return s, nil
+}
+
+func (s *Session) startFrom(row Thread, o SessionOptions) {
+	s.stored = row
+	s.next = s.unchanged()
+	if s.next.Version = cmp.Or(o.Version, row.Version); !s.repeated {
+		s.next.Metadata = o.Metadata
+	}
 }
 
 // Scratch returns a session that stores nothing, on a thread whose head has one

@@ -29,8 +29,9 @@ type Store interface {
 	Renew(ctx context.Context, lease Lease) error
 
 	// Append applies a commit durably and renews its lease as Renew does. If
-	// the lease is not held or the thread is at another revision, it changes
-	// nothing and returns [ErrLeaseLost]. It does not keep the commit's slices.
+	// the lease is neither held nor taken by the commit, or the thread is at
+	// another revision, it changes nothing and returns [ErrLeaseLost]. It does
+	// not keep the commit's slices.
 	Append(ctx context.Context, commit Commit) error
 
 	// Delete removes the leased thread and everything stored for it, or
@@ -147,7 +148,10 @@ type Grant struct {
 // A Commit is one atomic change to a leased thread.
 type Commit struct {
 	Lease
-	// Incarnation is the thread's, for stores that bind entries to it.
+	// Take takes the lease if it is free and the thread is still of this
+	// Incarnation, which saves a caller who knows the thread an Acquire.
+	Take bool
+	// Incarnation is the thread's.
 	Incarnation uuid.UUID
 	// Revision is the revision that the thread must be at.
 	Revision int64

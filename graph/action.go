@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/graph/internal/probe"
 	"github.com/superstep-go/superstep/graph/internal/schedule"
 )
 
@@ -17,6 +15,8 @@ type action struct {
 	// creates means that the thread may be empty, and rewinds that the call
 	// forks even from the head. writes admits GoingTo, and impersonates As.
 	creates, rewinds, writes, impersonates bool
+	// answers means that begin only answers questions, so it is safe to repeat.
+	answers bool
 	// begin makes the call's own change, given a frame with the head's state. If
 	// it fails, nothing is saved.
 	begin func(*frame, *call) (how, error)
@@ -35,15 +35,25 @@ const (
 
 // act takes the thread, lets the action begin, runs what follows and lets go.
 func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*Snapshot[S], error) {
-	f, c, err := t.open(ctx, options, act)
+	c, terms, err := t.prepare(ctx, options, act)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	f, err := t.shortcut(ctx, c, terms, act)
+	begun := f != nil
+	if !begun && err == nil {
+		f, err = t.open(ctx, c, terms, act)
+	}
 	if err != nil {
 		return nil, t.wrap(err)
 	}
 	// This lets go of the lease if a node or middleware ends the goroutine.
 	defer f.session.Abandon() //nolint:errcheck // it is already closed otherwise
 
-	row := f.session.Log().Thread
-	next, err := f.begin(c, act, row)
+	row, next := f.session.Log().Thread, onward
+	if !begun {
+		next, err = f.begin(c, act, row)
+	}
 	if err != nil || next == untouched {
 		var result *Snapshot[S]
 		if err == nil {
@@ -77,98 +87,6 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 	}
 	t.graph.heads.put(t.id, f)
 	return result, err
-}
-
-// open takes the thread's lease and returns a frame with the state to start from.
-func (t *Thread[S]) open(ctx context.Context, options []RunOption, act action) (*frame, *call, error) {
-	g := t.graph
-	c, err := g.newCall(options)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case g.store == nil:
-		return nil, nil, ErrNoCheckpointer
-	case c.as != "" && !act.impersonates || (c.goingTo != nil || c.discard) && !act.writes:
-		return nil, nil, errors.New("graph.As is for Update, and graph.GoingTo and graph.DiscardPending are for Invoke and Update")
-	}
-	version, err := g.register(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	var known *cachedHead
-	session, err := checkpoint.Open(ctx, g.store, t.id, checkpoint.SessionOptions{
-		Create: act.creates && c.at == 0, Graph: g.name, Version: version,
-		Wait: c.wait, TTL: c.leaseTTL, Request: c.request, Metadata: c.metadata,
-		Known: func() *checkpoint.Log {
-			if known = g.heads.take(t.id); known == nil {
-				return nil
-			}
-			return known.log
-		},
-	})
-	if err != nil {
-		return nil, nil, t.own(checkpoint.Thread{}, err)
-	}
-
-	all := new(struct {
-		run
-		frame
-		journal
-	})
-	all.run = run{thread: t.id, stream: c.stream, durable: true}
-	all.probe, _ = ctx.Value(probe.Key{}).(*probe.Probe)
-	f := &all.frame
-	f.init(session.Context(), g.program, &all.run, &c.settings, state{})
-	f.journal = &all.journal
-	f.session, f.request = session, c.request
-	err = f.load(c, act, known)
-	if log := session.Log(); err == nil && !act.writes && log.Thread.Version != version && len(log.Checkpoints) > 0 {
-		// Another version of the graph left it so. Subgraphs are decoded only when
-		// they run, which would be after the answer was spent.
-		err = f.fits(log.Head)
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, session.Abandon())
-	}
-	return f, c, nil
-}
-
-// load gives the frame the state at the head, or at the checkpoint to fork from.
-func (f *frame) load(c *call, act action, known *cachedHead) error {
-	head := f.session.Log().Head
-	if head == nil && (!act.creates || c.at != 0) {
-		return ErrEmptyThread
-	}
-	incarnation := f.session.Log().Thread.Incarnation
-	id := &identity{incarnation, incarnation}
-	f.run.known.Store(id)
-	if head == nil {
-		f.state = f.layout.clone(f.layout.empty)
-		if p := f.run.probe; p != nil && p.Seed != "" {
-			return id.seed.UnmarshalText([]byte(p.Seed))
-		}
-		return nil
-	}
-	if c.at != 0 && (c.at != head.ID || act.rewinds) && !f.session.Repeated() {
-		if err := f.session.Rewind(c.at, c.request); err != nil {
-			return err
-		}
-		head, f.forked = f.session.Log().Head, true
-	}
-	if known == nil || known.log != f.session.Log() {
-		s, err := f.decode(head)
-		if err != nil {
-			return err
-		}
-		known = &cachedHead{stored: s}
-	}
-	f.adopt(known.stored)
-	f.head, f.step = head, int32(head.Step)
-	f.run.epoch.Store(head.Epoch)
-	if err := id.seed.UnmarshalText([]byte(head.StepSeed)); err != nil {
-		return fmt.Errorf("the seed of checkpoint %d: %w", head.ID, err)
-	}
-	return nil
 }
 
 // begin lets the action make its change, unless an earlier delivery did.

@@ -55,7 +55,7 @@ func (t *Thread[S]) Invoke(ctx context.Context, input func(*S), options ...RunOp
 // pass [Answers]. An answer is any value, or [jsontext.Value], whose JSON fits
 // the type that was asked for; one that does not is refused, and nothing is saved.
 func (t *Thread[S]) Resume(ctx context.Context, answer any, options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{begin: func(f *frame, _ *call) (how, error) {
+	return t.act(ctx, options, action{answers: true, begin: func(f *frame, _ *call) (how, error) {
 		return onward, f.answer(answer)
 	}})
 }

@@ -13,33 +13,34 @@ import (
 var (
 	appendStep = &statement{
 		name: "superstep_step", writes: true,
-		sql: `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, true) IS NOT NULL`,
+		sql: `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, true) IS NOT NULL`,
 		// The function is there to keep a plan behind a pooler. Calling it costs a
 		// tenth of a step, so a connection that can keep its own does without.
 		direct: `WITH moved AS (
 				UPDATE superstep.threads SET
 					revision = $5, base = $6, status = $7, wake_at = $8, version = $9, updated = now(),
-					token = CASE WHEN $3 IS NOT NULL THEN token END,
+					token = CASE WHEN $3 IS NOT NULL THEN $2 END,
 					expires = coalesce(clock_timestamp() + $3, '-infinity')
-				WHERE id = $1 AND token = $2 AND revision = $4 RETURNING serial)
-			INSERT INTO superstep.entries SELECT serial, $5, $10 FROM moved RETURNING true`,
-		params: append(appendOne.params[:9:9], pgtype.ByteaOID),
+				WHERE id = $1 AND revision = $4 AND (token = $2 OR incarnation = $10 AND expires <= clock_timestamp())
+				RETURNING serial)
+			INSERT INTO superstep.entries SELECT serial, $5, $11 FROM moved RETURNING true`,
+		params: append(appendOne.params[:10:10], pgtype.ByteaOID),
 	}
 	appendOne = &statement{
 		name: "superstep_append", writes: true,
-		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) IS NOT NULL`,
+		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) IS NOT NULL`,
 		params: []uint32{
 			pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID, pgtype.Int8OID, pgtype.Int8OID, pgtype.Int8OID,
-			pgtype.TextOID, pgtype.TimestamptzOID, pgtype.TextOID, pgtype.JSONBOID,
+			pgtype.TextOID, pgtype.TimestamptzOID, pgtype.TextOID, pgtype.UUIDOID, pgtype.JSONBOID,
 			pgtype.BoolOID, pgtype.Int8ArrayOID, pgtype.ByteaArrayOID, pgtype.TextArrayOID,
 		},
 	}
 	appendMany = &statement{
 		name: "superstep_append_many", writes: true,
-		sql: `SELECT superstep.append_many_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		sql: `SELECT superstep.append_many_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
 		params: []uint32{
 			pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.IntervalArrayOID, pgtype.Int8ArrayOID, pgtype.Int8ArrayOID, pgtype.Int8ArrayOID,
-			pgtype.TextArrayOID, pgtype.TimestamptzArrayOID, pgtype.TextArrayOID, pgtype.JSONBArrayOID,
+			pgtype.TextArrayOID, pgtype.TimestamptzArrayOID, pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.JSONBArrayOID,
 			pgtype.Int4ArrayOID, pgtype.Int8ArrayOID, pgtype.ByteaArrayOID, pgtype.Int4ArrayOID, pgtype.TextArrayOID,
 		},
 	}
@@ -91,7 +92,7 @@ func appendTimeout(commits ...*checkpoint.Commit) time.Duration {
 func appendCall(c *checkpoint.Commit) (*statement, []any) {
 	args := append(make([]any, 0, len(appendOne.params)),
 		c.Thread, token(c.Lease), ttl(c.Lease, c.Release), c.Revision, nextRevision(c), c.Base,
-		string(c.Status), timestamp(c.WakeAt), c.Version)
+		string(c.Status), timestamp(c.WakeAt), c.Version, taking(c))
 	if len(c.Entries) == 1 && !c.Reset && len(c.Metadata) == 0 && len(c.Requests) == 0 {
 		return appendStep, append(args, notNull(c.Entries[0].Body))
 	}
@@ -107,6 +108,7 @@ func appendManyArgs(commits []*checkpoint.Commit) []any {
 		from, to, base     = column[int64](n), column[int64](n), column[int64](n)
 		status, version    = column[string](n), column[string](n)
 		wakeAt             = column[pgtype.Timestamptz](n)
+		take               = column[pgtype.UUID](n)
 		metadata           = column[map[string]*string](n)
 		entries            entryColumns
 		requests           pgtype.FlatArray[string]
@@ -114,7 +116,7 @@ func appendManyArgs(commits []*checkpoint.Commit) []any {
 	)
 	for i, c := range commits {
 		leases.add(c.Lease, c.Release)
-		from[i], to[i], base[i] = c.Revision, nextRevision(c), c.Base
+		from[i], to[i], base[i], take[i] = c.Revision, nextRevision(c), c.Base, taking(c)
 		status[i], wakeAt[i], version[i], metadata[i] = string(c.Status), timestamp(c.WakeAt), c.Version, metadataPatch(c.Metadata)
 		entries.add(c.Entries)
 		for range c.Entries {
@@ -124,7 +126,7 @@ func appendManyArgs(commits []*checkpoint.Commit) []any {
 			requestOf, requests = append(requestOf, i+1), append(requests, id)
 		}
 	}
-	return append(leases.args(), from, to, base, status, wakeAt, version, metadata,
+	return append(leases.args(), from, to, base, status, wakeAt, version, take, metadata,
 		entryOf, entries.seqs, entries.bodies, requestOf, requests)
 }
 
@@ -153,6 +155,11 @@ func nextRevision(c *checkpoint.Commit) int64 {
 		return c.Revision
 	}
 	return c.Entries[len(c.Entries)-1].Seq
+}
+
+// taking is NULL unless the commit is to take its lease.
+func taking(c *checkpoint.Commit) pgtype.UUID {
+	return pgtype.UUID{Bytes: c.Incarnation, Valid: c.Take}
 }
 
 // timestamp is NULL for the zero time.

@@ -139,6 +139,13 @@ func advance(tx executor, c *checkpoint.Commit) error {
 	if n := len(c.Entries); n > 0 {
 		revision = c.Entries[n-1].Seq
 	}
+	if c.Take {
+		_, err := tx.Exec(`UPDATE superstep_threads SET token = ?2 WHERE id = ?1 AND incarnation = ?3 AND revision = ?4 AND expires <= ?5`,
+			c.Thread, c.Token[:], c.Incarnation[:], c.Revision, now.UnixMicro())
+		if err != nil {
+			return err
+		}
+	}
 	var wakeAt, updated any
 	if len(c.Entries) > 0 && !c.Reset {
 		updated = now.UnixMicro()

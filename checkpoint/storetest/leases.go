@@ -70,6 +70,37 @@ func expiredLeaseServes(k kit) {
 	k.expectRefusal(claim("a"), checkpoint.ErrBusy)
 }
 
+func commitTakesFreeLease(k kit) {
+	old := k.acquire(claim("a"))
+	k.append(old, 1)
+	taker := *old
+	taker.Lease, taker.Take = claim("a").Lease, true
+	refused := func(why string, change func(*checkpoint.Commit)) {
+		k.Helper()
+		c := taker
+		change(&c)
+		k.ErrorIs(k.store.Append(k.Context(), c), checkpoint.ErrLeaseLost, why)
+	}
+	refused("the lease is held", func(*checkpoint.Commit) {})
+
+	old.TTL = expired
+	k.NoError(k.store.Renew(k.Context(), old.Lease))
+	refused("it does not ask for the lease", func(c *checkpoint.Commit) { c.Take = false })
+	refused("the thread has moved on", func(c *checkpoint.Commit) { c.Revision = 0 })
+	refused("it is another thread of that id", func(c *checkpoint.Commit) { c.Incarnation = c.Token })
+	refused("there is no such thread", func(c *checkpoint.Commit) { c.Thread = "b" })
+	k.NoError(k.store.Renew(k.Context(), old.Lease), "a refused commit takes nothing")
+
+	k.append(&taker, 2)
+	k.expectFenced(old)
+	k.expectRefusal(claim("a"), checkpoint.ErrBusy)
+	taker.Release = true
+	k.append(&taker, 3)
+	taker.Lease, taker.Release = claim("a").Lease, false
+	k.append(&taker, 4, 5)
+	k.expectLog("a", 1, 2, 3, 4, 5)
+}
+
 func grantShowsThread(k kit) {
 	first := claim("a")
 	check := func(c checkpoint.Claim, want checkpoint.Thread) {

@@ -60,6 +60,20 @@ func oneCommitWins(k kit) {
 	k.expectLog("a", log...)
 }
 
+func oneTakerWins(k kit) {
+	c := k.acquire(claim("a"))
+	for range 20 {
+		c.Release = true
+		k.append(c, c.Revision+1)
+		takers := slices.Repeat([]checkpoint.Commit{*c}, 8)
+		c = &takers[k.winner(race(len(takers), func(i int) error {
+			takers[i].Lease, takers[i].Take, takers[i].Release = claim("a").Lease, true, false
+			return k.store.Append(k.Context(), takers[i]) // with no entry, only the lease tells them apart
+		}), checkpoint.ErrLeaseLost)]
+		c.Take = false
+	}
+}
+
 // threadsAreIndependent mixes every kind of call and outcome, for a store that
 // merges concurrent calls.
 func threadsAreIndependent(k kit) {

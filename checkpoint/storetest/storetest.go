@@ -28,6 +28,7 @@ func Run(t *testing.T, open func(t *testing.T) checkpoint.Store) {
 		{"a lease is exclusive until it is released", leaseIsExclusive},
 		{"an expired lease can be taken over", expiredLeaseIsTakenOver},
 		{"an expired lease serves until it is taken over", expiredLeaseServes},
+		{"a commit can take a free lease on the thread that it knows", commitTakesFreeLease},
 		{"a grant shows the thread as it stands", grantShowsThread},
 		{"requests are remembered by their thread", requestsAreRemembered},
 		{"deleting removes everything", deleteRemovesAll},
@@ -45,6 +46,7 @@ func Run(t *testing.T, open func(t *testing.T) checkpoint.Store) {
 		{"due threads are unowned and running or awake", dueSelects},
 		{"one of many claims wins", oneClaimWins},
 		{"one of many commits wins", oneCommitWins},
+		{"one of many commits takes the lease", oneTakerWins},
 		{"concurrent threads keep their own outcomes", threadsAreIndependent},
 		{"a read is of one moment", readIsAtomic},
 	} {

@@ -48,11 +48,11 @@ END $$;
 
 -- Moves a thread from one revision to the next, with one entry unless _body is
 -- NULL. Returns its serial, or NULL if the lease is not held. A NULL _ttl
--- releases the lease.
+-- releases the lease. _take, if it is the thread's incarnation, takes a free one.
 -- +goose StatementBegin
 CREATE FUNCTION superstep.step_v1(
     _id text, _token uuid, _ttl interval, _from bigint, _to bigint, _base bigint, _status text,
-    _wake_at timestamptz, _version text, _body bytea, _touch boolean
+    _wake_at timestamptz, _version text, _take uuid, _body bytea, _touch boolean
 ) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     key bigint;
@@ -60,9 +60,9 @@ BEGIN
     UPDATE superstep.threads SET
         revision = _to, base = _base, status = _status, wake_at = _wake_at, version = _version,
         updated = CASE WHEN _touch THEN now() ELSE updated END,
-        token = CASE WHEN _ttl IS NOT NULL THEN token END,
+        token = CASE WHEN _ttl IS NOT NULL THEN _token END,
         expires = coalesce(clock_timestamp() + _ttl, '-infinity')
-    WHERE id = _id AND token = _token AND revision = _from
+    WHERE id = _id AND revision = _from AND (token = _token OR incarnation = _take AND expires <= clock_timestamp())
     RETURNING serial INTO key;
     IF FOUND AND _body IS NOT NULL THEN
         INSERT INTO superstep.entries VALUES (key, _to, _body);
@@ -75,12 +75,12 @@ END $$;
 -- +goose StatementBegin
 CREATE FUNCTION superstep.append_v1(
     _id text, _token uuid, _ttl interval, _from bigint, _to bigint, _base bigint, _status text,
-    _wake_at timestamptz, _version text, _metadata jsonb,
+    _wake_at timestamptz, _version text, _take uuid, _metadata jsonb,
     _reset boolean, _seqs bigint[], _bodies bytea[], _requests text[]
 ) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     key bigint := superstep.step_v1(
-        _id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, NULL, _to <> _from AND NOT _reset);
+        _id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, _take, NULL, _to <> _from AND NOT _reset);
 BEGIN
     IF key IS NULL THEN
         RETURN NULL;
@@ -105,7 +105,7 @@ END $$;
 -- +goose StatementBegin
 CREATE FUNCTION superstep.append_many_v1(
     _id text[], _token uuid[], _ttl interval[], _from bigint[], _to bigint[], _base bigint[], _status text[],
-    _wake_at timestamptz[], _version text[], _metadata jsonb[],
+    _wake_at timestamptz[], _version text[], _take uuid[], _metadata jsonb[],
     _entry_of integer[], _seqs bigint[], _bodies bytea[], _request_of integer[], _requests text[]
 ) RETURNS bigint[] LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
@@ -118,14 +118,15 @@ BEGIN
         UPDATE superstep.threads t SET
             revision = c.next, base = c.base, status = c.status, wake_at = c.wake_at, version = c.version,
             updated = CASE WHEN c.next <> c.revision THEN now() ELSE t.updated END,
-            token = CASE WHEN c.ttl IS NOT NULL THEN t.token END,
+            token = CASE WHEN c.ttl IS NOT NULL THEN c.token END,
             expires = coalesce(clock_timestamp() + c.ttl, '-infinity'),
             metadata = coalesce(jsonb_strip_nulls(t.metadata || c.metadata), t.metadata)
-        FROM unnest(_id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, _metadata) WITH ORDINALITY
-            AS c (id, token, ttl, revision, next, base, status, wake_at, version, metadata, n),
+        FROM unnest(_id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, _take, _metadata) WITH ORDINALITY
+            AS c (id, token, ttl, revision, next, base, status, wake_at, version, take, metadata, n),
         LATERAL (
             SELECT l.ctid FROM superstep.threads l
-            WHERE l.id = c.id AND l.token = c.token AND l.revision = c.revision
+            WHERE l.id = c.id AND l.revision = c.revision
+                AND (l.token = c.token OR l.incarnation = c.take AND l.expires <= clock_timestamp())
             FOR NO KEY UPDATE SKIP LOCKED
         ) held
         WHERE t.ctid = held.ctid
