@@ -34,7 +34,7 @@ func (w *Worker) Enqueue(ctx context.Context, r Request) (Run, error) {
 	if x == nil {
 		return w.queue(ctx, a)
 	}
-	admitted, err := w.admissions.Do(context.WithoutCancel(ctx), a)
+	admitted, err := w.admissions(context.WithoutCancel(ctx), a)
 	if err != nil || !admitted {
 		w.vacate(x)
 		if err != nil {

@@ -144,7 +144,7 @@ func insertEvents(stretches ...*stretch) sqldb.Statement {
 func (w *Worker) saveEvents(ctx context.Context, run Run, events []Event) error {
 	s, err := w.pack(run, events)
 	if s != nil && err == nil {
-		_, err = w.saves.Do(ctx, s)
+		_, err = w.saves(ctx, s)
 	}
 	return err
 }

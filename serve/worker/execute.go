@@ -165,7 +165,7 @@ func (w *Worker) finish(ctx context.Context, run Run, tail []Event) (ended bool,
 		e.failure, err = checkpoint.Seal(w.store, run.Thread, []byte(run.Error))
 	}
 	if err == nil {
-		ended, err = w.endings.Do(ctx, e)
+		ended, err = w.endings(ctx, e)
 	}
 	if err != nil || e.next == nil {
 		return ended, err

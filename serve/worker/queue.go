@@ -92,7 +92,7 @@ func (w *Worker) work(ctx context.Context, j *river.Job[job]) error {
 	} else if x == nil {
 		return river.JobSnooze(patience)
 	}
-	c, err := w.claims.Do(ctx, j.Args.Run)
+	c, err := w.claims(ctx, j.Args.Run)
 	if err == nil && c != nil {
 		w.execute(x, *c)
 		return nil

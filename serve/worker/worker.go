@@ -13,7 +13,6 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
-	"github.com/superstep-go/superstep/internal/batch"
 	"github.com/superstep-go/superstep/serve/internal/untyped"
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
@@ -71,10 +70,10 @@ type Worker struct {
 	crons  []schedule
 
 	consumer   sqldb.Consumer
-	admissions *batch.Queue[*admission, bool]
-	claims     *batch.Queue[string, *claim]
-	saves      *batch.Queue[*stretch, struct{}]
-	endings    *batch.Queue[*ending, bool]
+	admissions sqldb.Call[*admission, bool]
+	claims     sqldb.Call[string, *claim]
+	saves      sqldb.Call[*stretch, struct{}]
+	endings    sqldb.Call[*ending, bool]
 
 	// slots holds a token for each run in this process.
 	slots chan struct{}
@@ -139,8 +138,9 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	w.slots = make(chan struct{}, c.Concurrency)
-	w.admissions, w.claims = sqldb.Batched(w.db, w.admitHere), sqldb.Batched(w.db, w.claim)
-	w.saves, w.endings = sqldb.Batched(w.db, w.save), sqldb.Batched(w.db, w.end)
+	width := w.db.Width()
+	w.admissions, w.claims = sqldb.Batched(width, w.admitHere), sqldb.Batched(width, w.claim)
+	w.saves, w.endings = sqldb.Batched(width, w.save), sqldb.Batched(width, w.end)
 	w.consumer, err = w.db.NewConsumer(w.riverConfig())
 	return err
 }

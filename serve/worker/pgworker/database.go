@@ -40,7 +40,7 @@ type database struct {
 }
 
 func (db *database) Store() checkpoint.Store { return db.store }
-func (db *database) Writers() int            { return 2 }
+func (db *database) Width() int              { return 2 }
 func (db *database) Close()                  { db.pool.Close() }
 
 func (db *database) NewConsumer(config river.Config) (sqldb.Consumer, error) {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
-	"github.com/superstep-go/superstep/internal/batch"
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
@@ -39,13 +38,13 @@ type database struct {
 	// readers and writer keep waiting callers from opening a connection each.
 	readers, writer *semaphore.Weighted
 	// writes lets calls of Run that come together share a flush to disk.
-	writes *batch.Queue[[]sqldb.Statement, struct{}]
+	writes sqldb.Call[[]sqldb.Statement, struct{}]
 	// prepared holds the statements that have Rows, by their SQL. It belongs to the writer.
 	prepared map[string]*sql.Stmt
 }
 
 func (db *database) Store() checkpoint.Store { return db.store }
-func (db *database) Writers() int            { return 1 }
+func (db *database) Width() int              { return 0 }
 
 func (db *database) Close() {
 	_ = db.writer.Acquire(context.Background(), 1) // fails only if its context ends
@@ -65,7 +64,7 @@ func (db *database) Run(ctx context.Context, statements ...sqldb.Statement) erro
 	s := statements[0]
 	if len(statements) > 1 || !strings.HasPrefix(strings.TrimSpace(s.SQL), "SELECT") {
 		// The call is not abandoned, since its Scan would still be called.
-		_, err := db.writes.Do(context.WithoutCancel(ctx), statements)
+		_, err := db.writes(context.WithoutCancel(ctx), statements)
 		return err
 	}
 	if err := db.readers.Acquire(ctx, 1); err != nil {
@@ -89,15 +88,15 @@ func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error
 		return err
 	}
 	defer tx.Rollback()
-	prepare := func(ctx context.Context, text string) (*sql.Stmt, error) {
-		if db.prepared[text] == nil {
-			statement, err := db.store.DB().PrepareContext(ctx, text)
+	prepare := func(ctx context.Context, s sqldb.Statement) (*sql.Stmt, error) {
+		if db.prepared[s.SQL] == nil {
+			statement, err := db.store.DB().PrepareContext(ctx, expand(s))
 			if err != nil {
 				return nil, err
 			}
-			db.prepared[text] = statement
+			db.prepared[s.SQL] = statement
 		}
-		return tx.StmtContext(ctx, db.prepared[text]), nil
+		return tx.StmtContext(ctx, db.prepared[s.SQL]), nil
 	}
 	if err := fn(transaction{tx, db.inserter, prepare}); err != nil {
 		return err
@@ -107,7 +106,10 @@ func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error
 
 func (db *database) Adopt(tx any) (sqldb.Tx, error) {
 	if tx, ok := tx.(*sql.Tx); ok {
-		return transaction{tx, db.inserter, tx.PrepareContext}, nil
+		prepare := func(ctx context.Context, s sqldb.Statement) (*sql.Stmt, error) {
+			return tx.PrepareContext(ctx, expand(s))
+		}
+		return transaction{tx, db.inserter, prepare}, nil
 	}
 	return nil, fmt.Errorf("the transaction must be a *sql.Tx, not %T", tx)
 }
@@ -116,7 +118,7 @@ type transaction struct {
 	tx       *sql.Tx
 	inserter *river.Client[*sql.Tx]
 	// prepare returns a statement that lasts as long as tx.
-	prepare func(context.Context, string) (*sql.Stmt, error)
+	prepare func(context.Context, sqldb.Statement) (*sql.Stmt, error)
 }
 
 func (t transaction) Run(ctx context.Context, statements ...sqldb.Statement) (err error) {
@@ -133,13 +135,17 @@ func (t transaction) Run(ctx context.Context, statements ...sqldb.Statement) (er
 	return nil
 }
 
-func (t transaction) runForEachRow(ctx context.Context, s sqldb.Statement) error {
+// expand returns the SQL that runs a statement for one of its rows.
+func expand(s sqldb.Statement) string {
 	names := make([]string, len(s.Rows[0]))
 	for i := range names {
 		names[i] = "$" + strconv.Itoa(len(s.Args)+i+1)
 	}
-	text := strings.Replace(dialect.Replace(s.SQL), "{key}", names[0], 1)
-	statement, err := t.prepare(ctx, strings.Replace(text, "{rows}", "SELECT "+strings.Join(names, ", "), 1))
+	return strings.NewReplacer("{key}", names[0], "{rows}", "SELECT "+strings.Join(names, ", ")).Replace(dialect.Replace(s.SQL))
+}
+
+func (t transaction) runForEachRow(ctx context.Context, s sqldb.Statement) error {
+	statement, err := t.prepare(ctx, s)
 	for i := 0; err == nil && i < len(s.Rows); i++ {
 		err = scanner(s.Scan).all(statement.QueryContext(ctx, slices.Concat(s.Args, s.Rows[i])...))
 	}

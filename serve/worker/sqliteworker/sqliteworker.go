@@ -45,7 +45,7 @@ func New(ctx context.Context, store *sqlite.Store, config worker.Config) (*worke
 		store: store, driver: polling{riversqlite.New(store.DB())},
 		readers: semaphore.NewWeighted(4), writer: semaphore.NewWeighted(1), prepared: map[string]*sql.Stmt{},
 	}
-	db.writes = sqldb.Batched(db, db.write)
+	db.writes = sqldb.Batched(1, db.write)
 	err := db.prepareTables(ctx)
 	if err == nil {
 		db.inserter, err = river.NewClient(db.driver, &river.Config{})

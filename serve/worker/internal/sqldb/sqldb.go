@@ -59,8 +59,9 @@ type Database interface {
 	Executor
 	// Store returns that checkpoint store.
 	Store() checkpoint.Store
-	// Writers is how many batches of writes it pays to have under way at once.
-	Writers() int
+	// Width is that of [Batched] for each kind of write. It is 0 if Run itself
+	// merges the calls that come together.
+	Width() int
 	// Transact commits what fn does, unless it fails.
 	Transact(ctx context.Context, fn func(Tx) error) error
 	// Adopt wraps a transaction of the database's own driver.
