@@ -12,12 +12,13 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/review"
 )
 
 func TestADamagedLogIsAnErrorAndIsLeftAsItIs(t *testing.T) {
 	type entries = []checkpoint.Entry
 	store := checkpoint.NewMemory()
-	begin(t, store, "t", "one")
+	review.Begin(t, store, "t", "one")
 	edit := func(old, replacement string) func(entries) entries {
 		return func(e entries) entries {
 			e[0].Body = bytes.Replace(e[0].Body, []byte(old), []byte(replacement), 1)
@@ -37,11 +38,11 @@ func TestADamagedLogIsAnErrorAndIsLeftAsItIs(t *testing.T) {
 		{"records are missing", func(e entries) entries { return e[:len(e)-1] }},
 		{"records are missing", func(entries) entries { return nil }},
 	} {
-		_, err := review(tampered{store, c.change}).Thread("t").Invoke(t.Context(), nil, graph.DiscardPending())
+		_, err := review.Graph(tampered{store, c.change}).Thread("t").Invoke(t.Context(), nil, graph.DiscardPending())
 		assert.ErrorContains(t, err, c.want)
 		assert.ErrorContains(t, err, `thread "t"`)
 	}
-	assert.Equal(t, []string{"one", "checked", "yes"}, finish(t, store, "t", "yes"))
+	assert.Equal(t, []string{"one", "checked", "yes"}, review.Finish(t, store, "t", "yes"))
 }
 
 // Each line of the input is a record. To search beyond the seeds:
@@ -51,18 +52,18 @@ func FuzzNoLogCausesAPanic(f *testing.F) {
 	store := checkpoint.NewMemory()
 	seed := func() {
 		var lines [][]byte
-		for _, e := range entriesOf(f, store, "t") {
+		for _, e := range review.Entries(f, store, "t") {
 			lines = append(lines, e.Body)
 		}
-		f.Add(uint8(entriesOf(f, store, "t")[0].Seq), bytes.Join(lines, []byte("\n")))
+		f.Add(uint8(review.Entries(f, store, "t")[0].Seq), bytes.Join(lines, []byte("\n")))
 	}
-	first := begin(f, store, "t", "one")
+	first := review.Begin(f, store, "t", "one")
 	seed()
-	finish(f, store, "t", strings.Repeat("long ", 20))
+	review.Finish(f, store, "t", strings.Repeat("long ", 20))
 	seed()
-	must(review(store).Thread("t").Replay(f.Context(), first.ID))
+	must(review.Graph(store).Thread("t").Replay(f.Context(), first.ID))
 	seed()
-	finish(f, store, "t", "no")
+	review.Finish(f, store, "t", "no")
 	must(checkpoint.Prune(f.Context(), store, "t", checkpoint.Retention{Last: 2}))
 	seed()
 	f.Add(uint8(1), []byte(`{"v":1,"base":1,"plan":{"input":[{"ch":"a","op":"upsert","key":"k","value":1},{"ch":"a","op":"remove","key":"k"}]}}
@@ -95,7 +96,7 @@ func useInEveryWay(ctx context.Context, t *testing.T, store checkpoint.Store, re
 	}
 	_ = checkpoint.Copy(ctx, store, "t", "copy")
 	_, _ = checkpoint.Prune(ctx, store, "copy", checkpoint.Retention{Last: 1})
-	thread := review(store).Thread("t")
+	thread := review.Graph(store).Thread("t")
 	_, _ = thread.State(ctx)
 	for s, err := range thread.History(ctx) {
 		require.NotEqual(t, s == nil, err == nil)

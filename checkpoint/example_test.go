@@ -10,12 +10,13 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/internal/review"
 )
 
 // finishedReview puts a thread of two checkpoints, "CLM-1", in the store.
 func finishedReview(ctx context.Context, store checkpoint.Store) checkpoint.Store {
-	thread := review(store).Thread("CLM-1")
-	must(thread.Invoke(ctx, func(s *notes) { s.Lines.Append("filed") }))
+	thread := review.Graph(store).Thread("CLM-1")
+	must(thread.Invoke(ctx, func(s *review.State) { s.Lines.Append("filed") }))
 	must(thread.Resume(ctx, "approved"))
 	return store
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/internal/proof"
+	"github.com/superstep-go/superstep/internal/review"
 )
 
 func TestRetentionKeepsWhatEitherRuleAsksFor(t *testing.T) {
@@ -33,63 +33,46 @@ func TestRetentionKeepsWhatEitherRuleAsksFor(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				store := checkpoint.NewMemory()
 				for range 5 {
-					begin(t, store, "t", "claim")
-					finish(t, store, "t", "yes")
+					review.Begin(t, store, "t", "claim")
+					review.Finish(t, store, "t", "yes")
 					time.Sleep(day)
 				}
-				before, keep := history(t, store, "t"), checkpoint.Retention{Last: c.last}
+				before, keep := review.History(t, store, "t"), checkpoint.Retention{Last: c.last}
 				if c.age != 0 {
 					keep.Since = time.Now().Add(-c.age)
 				}
 				removed, err := checkpoint.Prune(t.Context(), store, "t", keep)
 				require.NoError(t, err)
 				assert.Equal(t, 10-c.kept, removed)
-				assert.Equal(t, before[10-c.kept:], history(t, store, "t"))
+				assert.Equal(t, before[10-c.kept:], review.History(t, store, "t"))
 			})
 		})
 	}
 }
 
-func TestAPrunedThreadGoesOnFromItsPause(t *testing.T) {
-	onEachStore(t, func(t *testing.T, store checkpoint.Store) {
-		first := begin(t, store, "t", "one", graph.WithRequestID("r"))
-		finish(t, store, "t", "yes")
-		paused := begin(t, store, "t", "two")
-		removed, err := checkpoint.Prune(t.Context(), store, "t", checkpoint.Retention{Last: 1})
-		require.NoError(t, err)
-		assert.Equal(t, 2, removed)
-		assert.Equal(t, paused.ID, entriesOf(t, store, "t")[0].Seq)
-
-		_, err = review(store).Thread("t").Replay(t.Context(), first.ID)
-		assert.ErrorIs(t, err, checkpoint.ErrNotFound)
-		assert.Equal(t, paused.Interrupts, begin(t, store, "t", "a repeat", graph.WithRequestID("r")).Interrupts)
-		assert.Equal(t, []string{"one", "checked", "yes", "two", "checked", "no"}, finish(t, store, "t", "no"))
-	})
-}
-
 func TestAPruneKeepsTheCheckpointThatAReplayStandsAt(t *testing.T) {
 	ctx, store := t.Context(), checkpoint.NewMemory()
-	first := begin(t, store, "t", "one")
-	finish(t, store, "t", "yes")
-	_, err := review(store).Thread("t").Replay(ctx, first.ID)
+	first := review.Begin(t, store, "t", "one")
+	review.Finish(t, store, "t", "yes")
+	_, err := review.Graph(store).Thread("t").Replay(ctx, first.ID)
 	require.NoError(t, err)
 	_, err = checkpoint.Prune(ctx, store, "t", checkpoint.Retention{Last: 1})
 	require.NoError(t, err)
 
-	head, err := review(store).Thread("t").State(ctx)
+	head, err := review.Graph(store).Thread("t").State(ctx)
 	require.NoError(t, err)
-	_, err = review(store).Thread("t").StateAt(ctx, head.ID)
+	_, err = review.Graph(store).Thread("t").StateAt(ctx, head.ID)
 	assert.NoError(t, err)
-	assert.Equal(t, []string{"one", "checked", "no"}, finish(t, store, "t", "no"))
+	assert.Equal(t, []string{"one", "checked", "no"}, review.Finish(t, store, "t", "no"))
 }
 
 func TestAPruneThatFailsLeavesTheThreadWholeOrPruned(t *testing.T) {
 	for _, failure := range []error{checkpoint.ErrUnavailable, errors.ErrUnsupported} {
 		for _, lands := range []bool{false, true} {
 			store := checkpoint.NewMemory()
-			begin(t, store, "t", "one")
-			finish(t, store, "t", "yes")
-			want, struck, process := history(t, store, "t"), false, proof.NewProcess(store)
+			review.Begin(t, store, "t", "one")
+			review.Finish(t, store, "t", "yes")
+			want, struck, process := review.History(t, store, "t"), false, proof.NewProcess(store)
 			_, err := checkpoint.Prune(t.Context(), proof.Intercept(process, func(c proof.Call) error {
 				if !c.Commit.Reset || struck {
 					return c.Do()
@@ -106,14 +89,14 @@ func TestAPruneThatFailsLeavesTheThreadWholeOrPruned(t *testing.T) {
 			if retried || lands {
 				want = want[1:]
 			}
-			assert.Equal(t, want, history(t, store, "t"))
+			assert.Equal(t, want, review.History(t, store, "t"))
 		}
 	}
 }
 
 func TestARunningThreadIsNeitherPrunedNorDeleted(t *testing.T) {
 	ctx, store := t.Context(), checkpoint.NewMemory()
-	begin(t, store, "t", "one")
+	review.Begin(t, store, "t", "one")
 	session, err := checkpoint.Open(ctx, store, "t", checkpoint.SessionOptions{})
 	require.NoError(t, err)
 	_, err = checkpoint.Prune(ctx, store, "t", checkpoint.Retention{Last: 1})
@@ -127,7 +110,7 @@ func TestARunningThreadIsNeitherPrunedNorDeleted(t *testing.T) {
 func TestAPruneWithNothingToRemoveLeavesTheRowAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := checkpoint.NewMemory()
-		begin(t, store, "t", "one")
+		review.Begin(t, store, "t", "one")
 		before := must(checkpoint.Stat(t.Context(), store, "t"))
 		time.Sleep(time.Hour)
 		assert.Zero(t, must(checkpoint.Prune(t.Context(), store, "t", checkpoint.Retention{Last: 5})))

@@ -30,8 +30,8 @@ func TestACacheReusesWritesAndJumpsUntilItsTTL(t *testing.T) {
 		g := remembering(t, b)
 		invoke := func(key string, sum int) values {
 			thread := g.Thread(uuid.NewString())
-			succeeds(t)(thread.Invoke(t.Context(), update{Last: &key, Sum: &sum}.write))
-			return reloaded(t, thread).values()
+			succeeds(t)(thread.Invoke(t.Context(), update{Last: &key, Sum: &sum}.Write))
+			return reloaded(t, thread).Values()
 		}
 		assert.Equal(t, values{Last: "a", Sum: 1, Log: []string{"run 1"}}, invoke("a", 0))
 		assert.Equal(t, values{Last: "b", Sum: 1, Log: []string{"run 2"}}, invoke("b", 0))
@@ -53,7 +53,7 @@ func TestACacheWithNoKeyGoesByTheWholeStateAndTheArgument(t *testing.T) {
 	}, graph.Cache[sheet](time.Hour, nil))
 	g := compiled(t, b, graph.WithMaxConcurrency(1))
 	for _, last := range []string{"a", "b", "a"} {
-		assert.Equal(t, 4, succeeds(t)(g.Invoke(t.Context(), update{Last: &last}.write)).State.Sum.Get())
+		assert.Equal(t, 4, succeeds(t)(g.Invoke(t.Context(), update{Last: &last}.Write)).State.Sum.Get())
 	}
 	assert.Equal(t, []string{"a1", "a2", "b1", "b2"}, ran)
 }
@@ -65,7 +65,7 @@ func TestRoutesRunAfterACachedNode(t *testing.T) {
 	b.AddConditionalEdges("only", func(_ context.Context, s *sheet) (string, error) { return s.Last.Get(), nil }, "a", "b")
 	g := compiled(t, b)
 	for _, to := range []string{"a", "b"} {
-		assert.Equal(t, []string{"cached", to}, succeeds(t)(g.Invoke(t.Context(), update{Last: &to}.write)).State.Log.Get())
+		assert.Equal(t, []string{"cached", to}, succeeds(t)(g.Invoke(t.Context(), update{Last: &to}.Write)).State.Log.Get())
 	}
 }
 

@@ -97,7 +97,7 @@ func TestOneGraphServesManyCallersAtOnce(t *testing.T) {
 	var callers sync.WaitGroup
 	for i := range 50 {
 		callers.Go(func() {
-			input := update{Sum: &i}.write
+			input := update{Sum: &i}.Write
 			if result, err := plain.Invoke(t.Context(), input); assert.NoError(t, err) {
 				assert.Equal(t, i+3, result.State.Sum.Get())
 			}

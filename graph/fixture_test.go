@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,10 +16,16 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/conformance"
 )
 
 // A sheet is the state of most tests: a channel of each common kind.
-type sheet = corpusState
+type sheet = conformance.State
+
+type (
+	values = conformance.Values
+	update = conformance.Update
+)
 
 var errBoom = errors.New("boom")
 
@@ -76,11 +83,19 @@ func failing(times int, node graph.Node[sheet]) graph.Node[sheet] {
 }
 
 // A tally is middleware that counts the executions of each node, in subgraphs too.
-type tally struct{ world }
+type tally struct {
+	mu   sync.Mutex
+	runs map[string]int
+}
 
 func (c *tally) option() graph.Setting {
+	if c.runs == nil {
+		c.runs = map[string]int{}
+	}
 	return graph.WithMiddleware(func(ctx context.Context, task graph.Task, next func(context.Context) error) error {
-		c.count(task.Node)
+		c.mu.Lock()
+		c.runs[task.Node]++
+		c.mu.Unlock()
 		return next(ctx)
 	})
 }

@@ -63,7 +63,7 @@ func TestTheSendsOfBranchesKeepTheOrderGiven(t *testing.T) {
 }
 
 func TestMistakesInParallel(t *testing.T) {
-	set := do(update{N: new(1)}.write)
+	set := do(update{N: new(1)}.Write)
 	for want, node := range map[string]graph.Node[sheet]{
 		`branch "a".*branch "b".*both set "n"`: inParallel(strand("a", set), strand("b", set)),
 		`"a" is used twice`:                    inParallel(strand("a", say("1")), strand("a", say("2"))),
@@ -104,7 +104,7 @@ func TestAFinishedOnceBranchKeepsItsWritesAndJumps(t *testing.T) {
 	b.AddNode("next", say("next"))
 	thread := threadOf(t, b)
 	ok(thread.Invoke(t.Context(), nil))
-	assert.Equal(t, values{Log: []string{"effect", "q=a", "next"}, Sum: 1}, ok(thread.Resume(t.Context(), "a")).State.values())
+	assert.Equal(t, values{Log: []string{"effect", "q=a", "next"}, Sum: 1}, ok(thread.Resume(t.Context(), "a")).State.Values())
 	assert.Equal(t, 1, runs)
 }
 
@@ -116,6 +116,6 @@ func TestEachBranchHasItsOwnNamesAndKeys(t *testing.T) {
 	}
 	bothWays(t, func(t *testing.T, invoke invoker) {
 		node := inParallel(strand("a/b", keep), strand("a", inParallel(strand("b", keep))), strand("a%2Fb", keep))
-		assert.Len(t, slices.Compact(sorted(succeeds(t)(invoke(lone(node), nil)).State.Log.Get())), 9)
+		assert.Len(t, slices.Compact(slices.Sorted(slices.Values(succeeds(t)(invoke(lone(node), nil)).State.Log.Get()))), 9)
 	})
 }

@@ -98,7 +98,7 @@ func TestASendsArgumentIsCopiedForEachAttempt(t *testing.T) {
 
 func TestASnapshotIsTheCallersOwn(t *testing.T) {
 	ok, thread := succeeds(t), threadOf(t, inSeries(sketch("a", "b"), "a", "b"))
-	scribble := update{Log: []string{"scribble"}, Last: new("scribble")}.write
+	scribble := update{Log: []string{"scribble"}, Last: new("scribble")}.Write
 	result := ok(thread.Invoke(t.Context(), nil))
 	scribble(result.State)
 	scribble(ok(thread.State(t.Context())).State)
@@ -106,7 +106,7 @@ func TestASnapshotIsTheCallersOwn(t *testing.T) {
 		assert.NotContains(t, ok(s, err).State.Log.Get(), "scribble")
 		scribble(s.State)
 	}
-	assert.Equal(t, values{Log: []string{"a", "b", "a", "b"}}, ok(thread.Invoke(t.Context(), nil)).State.values())
+	assert.Equal(t, values{Log: []string{"a", "b", "a", "b"}}, ok(thread.Invoke(t.Context(), nil)).State.Values())
 	assert.Equal(t, []string{"a", "b", "scribble"}, result.State.Log.Get())
 }
 
@@ -139,10 +139,10 @@ func TestFlatValuesAreReadWithoutAllocating(t *testing.T) {
 
 func TestANodeCanBeCalledOnAZeroState(t *testing.T) {
 	var s sheet
-	assert.Equal(t, values{}, s.values())
-	update{Log: []string{"a"}, Sum: new(2), Tags: map[string]string{"k": "v"}, Last: new("x")}.write(&s)
+	assert.Equal(t, values{}, s.Values())
+	update{Log: []string{"a"}, Sum: new(2), Tags: map[string]string{"k": "v"}, Last: new("x")}.Write(&s)
 	require.NoError(t, graph.Parallel(t.Context(), &s, strand("b", say("b")), strand("c", say("c"))))
-	assert.Equal(t, values{Log: []string{"a", "b", "c"}, Sum: 2, Tags: map[string]string{"k": "v"}, Last: "x"}, s.values())
+	assert.Equal(t, values{Log: []string{"a", "b", "c"}, Sum: 2, Tags: map[string]string{"k": "v"}, Last: "x"}, s.Values())
 }
 
 func TestChannelsAreStoredUnderTheirJSONNames(t *testing.T) {
@@ -173,7 +173,7 @@ func TestChannelsAreStoredUnderTheirJSONNames(t *testing.T) {
 func TestADraft(t *testing.T) {
 	bothWays(t, func(t *testing.T, invoke invoker) {
 		ok := succeeds(t)
-		assert.Zero(t, ok(invoke(lone(do(func(s *sheet) { s.N.Set(0) })), update{N: new(5)}.write)).State.N.Get(), "writing a zero is a write")
+		assert.Zero(t, ok(invoke(lone(do(func(s *sheet) { s.N.Set(0) })), update{N: new(5)}.Write)).State.N.Get(), "writing a zero is a write")
 
 		result := ok(invoke(lone(do(func(s *sheet) {
 			s.N.Set(1)
@@ -182,7 +182,7 @@ func TestADraft(t *testing.T) {
 			s.Sum.Add(s.Log.Len())
 			s.Sum.Add(s.Sum.Get())
 		})), nil))
-		assert.Equal(t, values{N: 2, Log: []string{"a"}, Sum: 2}, result.State.values(), "a node reads its own writes, which count as one")
+		assert.Equal(t, values{N: 2, Log: []string{"a"}, Sum: 2}, result.State.Values(), "a node reads its own writes, which count as one")
 
 		result = ok(invoke(lone(failing(1, say("once")), graph.Retry{Attempts: 2, Delay: 1}), nil))
 		assert.Equal(t, []string{"once"}, result.State.Log.Get(), "an error discards the draft")
@@ -192,8 +192,8 @@ func TestADraft(t *testing.T) {
 func TestTwoWritersOfAValueAreAnErrorThatNamesBoth(t *testing.T) {
 	bothWays(t, func(t *testing.T, invoke invoker) {
 		b := sketch()
-		b.AddNode("left", do(update{N: new(0)}.write))
-		b.AddNode("right", do(update{N: new(0)}.write))
+		b.AddNode("left", do(update{N: new(0)}.Write))
+		b.AddNode("right", do(update{N: new(0)}.Write))
 		_, err := invoke(sideBySide(b, "left", "right"), nil)
 		assert.ErrorIs(t, err, graph.ErrConflict)
 		assert.Regexp(t, `step 1.*"left".*"right".*"n".*reducers\.List`, err)
@@ -274,12 +274,12 @@ func TestAWriteAfterItsNodeHasReturnedDoesNotCount(t *testing.T) {
 		}))
 		b.AddNode("b", do(func(*sheet) {
 			synctest.Wait()
-			update{Log: []string{"late"}, Last: new("late")}.write(<-leaked)
+			update{Log: []string{"late"}, Last: new("late")}.Write(<-leaked)
 		}))
 		thread := threadOf(t, sideBySide(b, "a", "b"))
 		result := succeeds(t)(thread.Invoke(t.Context(), nil))
-		assert.Equal(t, values{Log: []string{"in time"}}, reloaded(t, thread).values())
-		assert.Equal(t, values{Log: []string{"in time"}}, result.State.values())
+		assert.Equal(t, values{Log: []string{"in time"}}, reloaded(t, thread).Values())
+		assert.Equal(t, values{Log: []string{"in time"}}, result.State.Values())
 	})
 }
 
@@ -339,7 +339,7 @@ func TestInputFromJSON(t *testing.T) {
 	input, err := g.Input([]byte(`{"log":["a"],"sum":2,"tags":{"k":"v"},"last":"x"}`))
 	require.NoError(t, err)
 	assert.Equal(t, values{Log: []string{"a", "node"}, Sum: 2, Tags: map[string]string{"k": "v"}, Last: "x"},
-		succeeds(t)(g.Invoke(t.Context(), input)).State.values())
+		succeeds(t)(g.Invoke(t.Context(), input)).State.Values())
 
 	for text, cause := range map[string]string{`{"nope":1}`: `"nope"`, `{"log":"a"}`: `"log"`, `{"n":1.5}`: `"n"`, `[]`: "array", `{`: "EOF"} {
 		_, err := g.Input([]byte(text))

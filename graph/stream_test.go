@@ -270,14 +270,14 @@ func TestAStreamedStateIsTheConsumersOwn(t *testing.T) {
 		case graph.UpdateEvent[sheet]:
 			s = e.State
 		case graph.ResultEvent[sheet]:
-			assert.Equal(t, values{Log: []string{"a", "talk", "x", "y", "z"}}, e.Result.State.values())
+			assert.Equal(t, values{Log: []string{"a", "talk", "x", "y", "z"}}, e.Result.State.Values())
 			continue
 		}
-		update{Log: []string{"scribble"}, Sum: new(1)}.write(s)
-		kept, then = append(kept, s), append(then, s.values())
+		update{Log: []string{"scribble"}, Sum: new(1)}.Write(s)
+		kept, then = append(kept, s), append(then, s.Values())
 	}
 	for i, s := range kept {
-		assert.Equal(t, then[i], s.values())
+		assert.Equal(t, then[i], s.Values())
 	}
 }
 

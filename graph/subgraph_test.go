@@ -26,16 +26,16 @@ func TestASubgraphOnItsOwnStateSeesOnlyWhatItIsGiven(t *testing.T) {
 		func(child *words, parent *sheet) { parent.Sum.Add(child.Count.Get()) })
 	inSeries(b, "count")
 	bothWays(t, func(t *testing.T, invoke invoker) {
-		result := succeeds(t)(invoke(b, update{Last: new("one two"), Sum: new(10)}.write))
-		assert.Equal(t, values{Last: "one two", Sum: 12}, result.State.values())
+		result := succeeds(t)(invoke(b, update{Last: new("one two"), Sum: new(10)}.Write))
+		assert.Equal(t, values{Last: "one two", Sum: 12}, result.State.Values())
 	})
 }
 
 func TestSubgraphsOnSharedStateMergeAsAnyTasksDo(t *testing.T) {
 	twoSteps := func(first, second update) *graph.Graph[sheet] {
 		b := sketch()
-		b.AddNode("first", do(first.write))
-		b.AddNode("second", do(second.write))
+		b.AddNode("first", do(first.Write))
+		b.AddNode("second", do(second.Write))
 		return compiled(t, inSeries(b, "first", "second"), graph.PauseAfter("first"))
 	}
 	b := sketch()
@@ -43,11 +43,11 @@ func TestSubgraphsOnSharedStateMergeAsAnyTasksDo(t *testing.T) {
 	b.AddSubgraph("b", twoSteps(update{Sum: new(100), Overwrite: []string{"sum"}}, update{Log: []string{"b2"}, Sum: new(5)}))
 	ok, thread := succeeds(t), threadOf(t, sideBySide(b, "a", "b"))
 	input := update{Log: []string{"input"}, Sum: new(10), Last: new("untouched")}
-	require.Equal(t, graph.Paused, ok(thread.Invoke(t.Context(), input.write)).Status)
+	require.Equal(t, graph.Paused, ok(thread.Invoke(t.Context(), input.Write)).Status)
 
 	want := values{Log: []string{"input", "a1", "a2", "b2"}, Sum: 105, N: 2, Last: "untouched"}
-	assert.Equal(t, want, ok(thread.Continue(t.Context())).State.values())
-	assert.Equal(t, want, reloaded(t, thread).values())
+	assert.Equal(t, want, ok(thread.Continue(t.Context())).State.Values())
+	assert.Equal(t, want, reloaded(t, thread).Values())
 }
 
 func TestAnyNodeCanBeBothTriggeredAndSentTo(t *testing.T) {
@@ -83,7 +83,7 @@ func TestASubgraphsCheckpointsAreOpenToInspection(t *testing.T) {
 		return lines
 	}
 
-	paused := ok(thread.Invoke(t.Context(), update{Log: []string{"input"}}.write))
+	paused := ok(thread.Invoke(t.Context(), update{Log: []string{"input"}}.Write))
 	assert.Equal(t, []string{"[input first] [ask]", "[input] [first]"}, innermost(paused))
 	ok(thread.Resume(t.Context(), "a"))
 	assert.Equal(t, []string{"[input first q=a] []", "[input first] [ask]", "[input] [first]"}, innermost(pastOf(t, thread)[1]))
@@ -156,7 +156,7 @@ func TestANodeThatRunsItsOwnThreadFindsItBusy(t *testing.T) {
 }
 
 func TestCallOutsideANodeJustRunsTheGraph(t *testing.T) {
-	final, err := remembering(t, lone(say("a"))).Call(t.Context(), "name", update{Log: []string{"input"}}.write)
+	final, err := remembering(t, lone(say("a"))).Call(t.Context(), "name", update{Log: []string{"input"}}.Write)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"input", "a"}, final.Log.Get())
 }

@@ -20,47 +20,19 @@ func idsOf(t *testing.T, g *graph.Graph[sheet], filter checkpoint.Filter) (ids [
 	return ids
 }
 
-func TestThreadsAreListedAndFilteredByMetadataAndStatus(t *testing.T) {
-	for _, backend := range allBackends(t) {
-		t.Run(backend.name, func(t *testing.T) {
-			type tags = map[string]string
-			ok, store := succeeds(t), graph.WithCheckpointer(backend.store(t))
-			g := compiled(t, lone(ask("q")), store)
-			const odd = `a"b') OR 1=1 --.$[0]`
-			ok(g.Thread("1").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "red", odd: "x"})))
-			ok(g.Thread("2").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "red"})))
-			ok(g.Thread("3").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "blue"})))
-			ok(g.Thread("2").Resume(t.Context(), "a", graph.WithMetadata(tags{"by": "dana"})))
-			other := compiled(t, around(g), store)
-			ok(other.Thread("4").Invoke(t.Context(), nil, graph.WithMetadata(tags{"team": "red"})))
-
-			assert.Equal(t, []string{"3", "2", "1"}, idsOf(t, g, checkpoint.Filter{}))
-			assert.Equal(t, []string{"3"}, idsOf(t, g, checkpoint.Filter{Limit: 1}))
-			assert.Equal(t, []string{"2", "1"}, idsOf(t, g, checkpoint.Filter{Metadata: tags{"team": "red"}}))
-			assert.Equal(t, []string{"2"}, idsOf(t, g, checkpoint.Filter{Metadata: tags{"team": "red", "by": "dana"}}))
-			assert.Equal(t, []string{"1"}, idsOf(t, g, checkpoint.Filter{Metadata: tags{odd: "x"}}))
-			assert.Equal(t, []string{"3", "1"}, idsOf(t, g, checkpoint.Filter{Status: []graph.Status{graph.Interrupted}}))
-
-			for _, err := range []error{errorOf(g.Thread("4").State(t.Context())), errorOf(g.Thread("4").Continue(t.Context())), g.Thread("4").Delete(t.Context())} {
-				assert.ErrorContains(t, err, `belongs to graph "outer"`)
-			}
-		})
-	}
-}
-
 func TestADeletedThreadStartsAfresh(t *testing.T) {
 	ok, g := succeeds(t), remembering(t, lone(say("a")))
 	elsewhere, err := g.With()
 	require.NoError(t, err)
 	thread := g.Thread("t")
-	ok(thread.Invoke(t.Context(), update{Last: new("old")}.write))
+	ok(thread.Invoke(t.Context(), update{Last: new("old")}.Write))
 	require.NoError(t, elsewhere.Thread("t").Delete(t.Context()))
 
 	assert.Empty(t, idsOf(t, g, checkpoint.Filter{}))
 	assert.ErrorIs(t, errorOf(thread.State(t.Context())), graph.ErrEmptyThread)
 	assert.ErrorIs(t, thread.Delete(t.Context()), graph.ErrEmptyThread)
 	ok(elsewhere.Thread("t").Invoke(t.Context(), nil))
-	assert.Equal(t, values{Log: []string{"a"}}, ok(thread.State(t.Context())).State.values())
+	assert.Equal(t, values{Log: []string{"a"}}, ok(thread.State(t.Context())).State.Values())
 }
 
 func TestACopyHasTheWholeHistoryAndGoesItsOwnWay(t *testing.T) {
@@ -87,7 +59,7 @@ func TestARefusedCallLeavesTheThreadAsItWas(t *testing.T) {
 	g := remembering(t, b)
 	thread := g.Thread("t")
 	before := ok(thread.Invoke(ctx, nil))
-	bad := update{Log: []string{"refused"}, Last: new("\xff")}.write
+	bad := update{Log: []string{"refused"}, Last: new("\xff")}.Write
 	for name, call := range map[string]func() error{
 		"a bad update":           func() error { return errorOf(thread.Update(ctx, bad)) },
 		"a bad fork":             func() error { return errorOf(thread.Update(ctx, bad, graph.At(before.Parent))) },
@@ -111,7 +83,7 @@ func TestARefusedCallLeavesTheThreadAsItWas(t *testing.T) {
 func TestAForkSharesItsAncestorsAndLeavesTheOldBranch(t *testing.T) {
 	ok, thread := succeeds(t), threadOf(t, inSeries(sketch("a", "b"), "a", "b"))
 	old := ok(thread.Invoke(t.Context(), nil))
-	fork := ok(thread.Update(t.Context(), update{Log: []string{"fork"}}.write, graph.At(old.Parent)))
+	fork := ok(thread.Update(t.Context(), update{Log: []string{"fork"}}.Write, graph.At(old.Parent)))
 	assert.Equal(t, old.Parent, fork.Parent)
 	assert.Equal(t, graph.Paused, fork.Status)
 	assert.Equal(t, []string{"a", "fork", "b"}, ok(thread.Continue(t.Context())).State.Log.Get())

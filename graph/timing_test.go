@@ -2,59 +2,19 @@ package graph_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/conformance"
 	"github.com/superstep-go/superstep/reducers"
 )
-
-// dawdle waits for a time that depends on the seed and on what is waiting.
-func dawdle(seed uint64, who ...any) {
-	sum := sha256.Sum256(fmt.Append(nil, seed, who))
-	time.Sleep(time.Duration(sum[0]) * time.Millisecond)
-}
-
-// shuffled delays each task, before and after its node, and limits the
-// concurrency, differently for each seed.
-func shuffled(seed uint64) []graph.RunOption {
-	return []graph.RunOption{
-		graph.WithMaxConcurrency(int(seed % 4)),
-		graph.WithMiddleware(func(ctx context.Context, task graph.Task, next func(context.Context) error) error {
-			dawdle(seed, "before", task.Scope, task.Step, task.Index)
-			defer dawdle(seed, "after", task.Scope, task.Step, task.Index)
-			return next(ctx)
-		}),
-	}
-}
-
-func TestScenariosHoldUnderShuffledTiming(t *testing.T) {
-	for _, s := range corpus(t) {
-		if s.Wart != "" {
-			continue
-		}
-		t.Run(s.Name, func(t *testing.T) {
-			for seed := range uint64(4) {
-				synctest.Test(t, func(t *testing.T) {
-					p := newPlayer(t, s, checkpoint.NewMemory())
-					p.options = append(shuffled(seed), graph.WithDurability(graph.Durability(seed%3)))
-					for _, a := range s.Script {
-						p.check(a, p.play(a))
-					}
-				})
-			}
-		})
-	}
-}
 
 // Every channel of a ledger shows the order of its writes.
 type ledger struct {
@@ -73,7 +33,7 @@ func randomLedger(t *testing.T, r *rand.Rand, timing *uint64, depth int) *graph.
 		weight, sends, options := math.Pow(10, float64(r.IntN(30))), r.IntN(3), []graph.NodeOption(nil)
 		write := func(ctx context.Context, s *ledger) error {
 			id := graph.NewID(ctx)
-			dawdle(*timing, id)
+			conformance.Dawdle(*timing, id)
 			s.Log.Append(fmt.Sprint(i, " saw ", s.Log.Len()))
 			s.Float.Add(weight)
 			s.Tags.Put(i%2, id)
@@ -117,7 +77,7 @@ func TestHistoryIsTheSameUnderShuffledTiming(t *testing.T) {
 				for timing = range 5 {
 					thread, err := original.Copy(t.Context(), fmt.Sprint(timing))
 					require.NoError(t, err)
-					result, err := thread.Continue(t.Context(), shuffled(timing)...)
+					result, err := thread.Continue(t.Context(), conformance.Shuffled(timing)...)
 					require.NoError(t, err)
 					require.Equal(t, jsonOf(t, result.State), jsonOf(t, reloaded(t, thread)))
 

@@ -14,7 +14,7 @@ import (
 	"github.com/superstep-go/superstep/graph"
 )
 
-// Each test here is named for a wart in testdata/conformance/README.md, and
+// Each test here is named for a wart in internal/conformance/testdata/README.md, and
 // shows the right behaviour.
 
 func TestWartSubgraphDuplicates(t *testing.T) {
@@ -23,8 +23,8 @@ func TestWartSubgraphDuplicates(t *testing.T) {
 		s.Sum.Add(1)
 	})))
 	bothWays(t, func(t *testing.T, invoke invoker) {
-		result := succeeds(t)(invoke(around(child), update{Log: []string{"input"}, Sum: new(10)}.write))
-		assert.Equal(t, values{Log: []string{"input", "child saw 1"}, Sum: 11}, result.State.values())
+		result := succeeds(t)(invoke(around(child), update{Log: []string{"input"}, Sum: new(10)}.Write))
+		assert.Equal(t, values{Log: []string{"input", "child saw 1"}, Sum: 11}, result.State.Values())
 	})
 }
 
@@ -58,10 +58,10 @@ func TestWartChildRerunsFinished(t *testing.T) {
 func TestWartInvokeDiscardsPending(t *testing.T) {
 	ok, thread := succeeds(t), threadOf(t, lone(ask("q")))
 	first := ok(thread.Invoke(t.Context(), nil))
-	require.ErrorIs(t, errorOf(thread.Invoke(t.Context(), update{Log: []string{"refused"}}.write)), graph.ErrUnfinished)
+	require.ErrorIs(t, errorOf(thread.Invoke(t.Context(), update{Log: []string{"refused"}}.Write)), graph.ErrUnfinished)
 	assert.Equal(t, first.Interrupts, ok(thread.State(t.Context())).Interrupts)
 
-	second := ok(thread.Invoke(t.Context(), update{Log: []string{"taken"}}.write, graph.DiscardPending()))
+	second := ok(thread.Invoke(t.Context(), update{Log: []string{"taken"}}.Write, graph.DiscardPending()))
 	assert.Equal(t, []string{"taken"}, second.State.Log.Get())
 	assert.NotEqual(t, first.Interrupts[0].ID, second.Interrupts[0].ID)
 }
@@ -153,8 +153,8 @@ func TestWartStaleJoin(t *testing.T) {
 	b.AddConditionalEdges(graph.Start, func(_ context.Context, s *sheet) (string, error) { return s.Last.Get(), nil }, "a", "b")
 	b.AddJoin([]string{"a", "b"}, "joined")
 	thread := threadOf(t, b)
-	ok(thread.Invoke(t.Context(), update{Last: new("a")}.write))
-	assert.Equal(t, []string{"a", "b"}, ok(thread.Invoke(t.Context(), update{Last: new("b")}.write)).State.Log.Get())
+	ok(thread.Invoke(t.Context(), update{Last: new("a")}.Write))
+	assert.Equal(t, []string{"a", "b"}, ok(thread.Invoke(t.Context(), update{Last: new("b")}.Write)).State.Log.Get())
 }
 
 func TestWartUpdateDropsFinished(t *testing.T) {
@@ -162,7 +162,7 @@ func TestWartUpdateDropsFinished(t *testing.T) {
 	b.AddNode("ask", ask("q"))
 	thread := threadOf(t, sideBySide(inSeries(b, "work", "after work"), "ask"))
 	ok(thread.Invoke(t.Context(), nil))
-	updated := ok(thread.Update(t.Context(), update{Log: []string{"by hand"}}.write, graph.As("ask")))
+	updated := ok(thread.Update(t.Context(), update{Log: []string{"by hand"}}.Write, graph.As("ask")))
 	assert.Equal(t, []string{"after work"}, updated.Next)
 	assert.Equal(t, []string{"work", "by hand"}, reloaded(t, thread).Log.Get())
 }
@@ -213,7 +213,7 @@ func TestWartUnansweredReruns(t *testing.T) {
 
 func TestWartInputCheckpoint(t *testing.T) {
 	thread := threadOf(t, lone(say("node")))
-	succeeds(t)(thread.Invoke(t.Context(), update{Log: []string{"input"}}.write))
+	succeeds(t)(thread.Invoke(t.Context(), update{Log: []string{"input"}}.Write))
 	past := pastOf(t, thread)
 	require.Len(t, past, 2)
 	assert.Equal(t, 0, past[0].Step)
@@ -244,12 +244,12 @@ func TestWartSharedInterruptID(t *testing.T) {
 
 func TestWartConflictHidesState(t *testing.T) {
 	b := sketch()
-	b.AddNode("a", do(update{Last: new("a"), Log: []string{"a"}}.write))
-	b.AddNode("b", do(update{Last: new("b")}.write))
+	b.AddNode("a", do(update{Last: new("a"), Log: []string{"a"}}.Write))
+	b.AddNode("b", do(update{Last: new("b")}.Write))
 	thread := threadOf(t, sideBySide(b, "a", "b"))
-	require.ErrorIs(t, errorOf(thread.Invoke(t.Context(), update{Last: new("input")}.write)), graph.ErrConflict)
+	require.ErrorIs(t, errorOf(thread.Invoke(t.Context(), update{Last: new("input")}.Write)), graph.ErrConflict)
 	head := succeeds(t)(thread.State(t.Context()))
-	assert.Equal(t, values{Last: "input"}, head.State.values())
+	assert.Equal(t, values{Last: "input"}, head.State.Values())
 	assert.Equal(t, graph.Failed, head.Status)
 }
 

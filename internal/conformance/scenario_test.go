@@ -1,4 +1,4 @@
-package graph_test
+package conformance_test
 
 import (
 	"bytes"
@@ -19,11 +19,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/graph"
-	"github.com/superstep-go/superstep/reducers"
+	"github.com/superstep-go/superstep/internal/conformance"
 )
 
-// This file reads the scenarios that testdata/conformance/README.md describes,
+// This file reads the scenarios that testdata/README.md describes,
 // and builds their graphs through the public API.
+
+type (
+	corpusState = conformance.State
+	values      = conformance.Values
+	update      = conformance.Update
+)
 
 type scenario struct {
 	Name     string    `json:"name"`
@@ -86,25 +92,6 @@ type opSpec struct {
 	Shared bool       `json:"shared"`
 }
 
-type values struct {
-	Log  []string          `json:"log,omitempty"`
-	Sum  int               `json:"sum,omitzero"`
-	Tags map[string]string `json:"tags,omitempty"`
-	Last string            `json:"last,omitzero"`
-	N    int               `json:"n,omitzero"`
-	Arg  string            `json:"arg,omitzero"`
-}
-
-type update struct {
-	Log       []string          `json:"log"`
-	Sum       *int              `json:"sum"`
-	Tags      map[string]string `json:"tags"`
-	Last      *string           `json:"last"`
-	N         *int              `json:"n"`
-	Arg       *string           `json:"arg"`
-	Overwrite []string          `json:"overwrite"`
-}
-
 type action struct {
 	Do      string            `json:"do"`
 	Input   update            `json:"input"`
@@ -151,62 +138,6 @@ func readScenarios(t testing.TB, path string) (scenarios []scenario) {
 	}
 	require.NotEmpty(t, scenarios, "%s has no scenario", path)
 	return scenarios
-}
-
-// corpusState has the channels of every scenario's graphs.
-type corpusState struct {
-	Log  reducers.List[string]        `json:"log"`
-	Sum  reducers.Sum[int]            `json:"sum"`
-	Tags reducers.Map[string, string] `json:"tags"`
-	Last graph.Value[string]          `json:"last"`
-	N    graph.Value[int]             `json:"n"`
-	Arg  graph.Value[string]          `json:"arg"`
-}
-
-func (s *corpusState) values() values {
-	v := values{s.Log.Get(), s.Sum.Get(), nil, s.Last.Get(), s.N.Get(), s.Arg.Get()}
-	if s.Tags.Len() > 0 {
-		v.Tags = s.Tags.Get()
-	}
-	return v
-}
-
-func (u *update) add(more update) {
-	u.Log, u.Overwrite = append(u.Log, more.Log...), append(u.Overwrite, more.Overwrite...)
-	if more.Sum != nil {
-		u.Sum = new(*cmp.Or(u.Sum, new(0)) + *more.Sum)
-	}
-	if u.Tags == nil {
-		u.Tags = map[string]string{}
-	}
-	maps.Copy(u.Tags, more.Tags)
-	u.Last, u.N, u.Arg = cmp.Or(more.Last, u.Last), cmp.Or(more.N, u.N), cmp.Or(more.Arg, u.Arg)
-}
-
-func (u update) write(s *corpusState) {
-	if slices.Contains(u.Overwrite, "log") {
-		s.Log.Overwrite()
-	}
-	if slices.Contains(u.Overwrite, "sum") {
-		s.Sum.Overwrite(0)
-	}
-	if slices.Contains(u.Overwrite, "tags") {
-		s.Tags.Overwrite(nil)
-	}
-	s.Log.Append(u.Log...)
-	s.Tags.Merge(u.Tags)
-	if u.Sum != nil {
-		s.Sum.Add(*u.Sum)
-	}
-	if u.Last != nil {
-		s.Last.Set(*u.Last)
-	}
-	if u.N != nil {
-		s.N.Set(*u.N)
-	}
-	if u.Arg != nil {
-		s.Arg.Set(*u.Arg)
-	}
 }
 
 // A sight is what templates and conditions read.
@@ -345,7 +276,7 @@ func (g *graphSpec) sendsTo(node string) bool {
 }
 
 func (r routeSpec) choose(ctx context.Context, s *corpusState) (string, error) {
-	seen, j, chosen := sight{values: s.values()}, r.Else, graph.End
+	seen, j, chosen := sight{values: s.Values()}, r.Else, graph.End
 	if seen.holds(r.If) {
 		j = r.Then
 	}
@@ -372,12 +303,12 @@ func (w *world) addNode(b *graph.Builder[corpusState], n nodeSpec, sentTo bool) 
 	case plain && n.Ops[0].Shared:
 		b.AddSubgraph(n.Name, children[0], options...)
 	case plain:
-		in := func(parent, child *corpusState) { childInput(parent.values())(child) }
-		out := func(child, parent *corpusState) { childOutput(child).write(parent) }
+		in := func(parent, child *corpusState) { childInput(parent.Values())(child) }
+		out := func(child, parent *corpusState) { childOutput(child).Write(parent) }
 		graph.AddNested(b, n.Name, children[0], in, out, options...)
 	default:
 		graph.AddWorker(b, graph.Target[*values](n.Name), func(ctx context.Context, s *corpusState, sent *values) error {
-			return w.execute(ctx, n, children, s, sight{values: *cmp.Or(sent, new(s.values()))})
+			return w.execute(ctx, n, children, s, sight{values: *cmp.Or(sent, new(s.Values()))})
 		}, options...)
 	}
 	return nil
@@ -386,11 +317,11 @@ func (w *world) addNode(b *graph.Builder[corpusState], n nodeSpec, sentTo bool) 
 func (n nodeSpec) isSubgraph() bool { return len(n.Ops) == 1 && n.Ops[0].Op == "sub" }
 
 func childInput(v values) func(*corpusState) {
-	return update{Last: &v.Last, N: &v.N, Arg: &v.Arg}.write
+	return update{Last: &v.Last, N: &v.N, Arg: &v.Arg}.Write
 }
 
 func childOutput(child *corpusState) update {
-	v := child.values()
+	v := child.Values()
 	return update{Log: v.Log, Sum: &v.Sum, Tags: v.Tags}
 }
 
@@ -412,16 +343,16 @@ func (w *world) execute(ctx context.Context, n nodeSpec, children []*graph.Graph
 		}
 		switch text := seen.fill(op.Text); op.Op {
 		case "log":
-			u.add(update{Log: []string{text}})
+			u.Add(update{Log: []string{text}})
 		case "write":
-			u.add(seen.fillUpdate(op.Update))
+			u.Add(seen.fillUpdate(op.Update))
 		case "inc":
-			u.add(update{N: new(seen.N + 1)})
+			u.Add(update{N: new(seen.N + 1)})
 		case "ask":
 			if seen.answer, err = graph.Interrupt[string](ctx, text); err != nil {
 				return err
 			}
-			u.add(update{Log: []string{text + "=" + seen.answer}})
+			u.Add(update{Log: []string{text + "=" + seen.answer}})
 		case "fail":
 			if op.Times != nil && run > *op.Times {
 				continue
@@ -437,13 +368,13 @@ func (w *world) execute(ctx context.Context, n nodeSpec, children []*graph.Graph
 			if err != nil || final.Arg.Get() == commanded {
 				return err
 			}
-			u.add(childOutput(final))
+			u.Add(childOutput(final))
 		default:
 			return fmt.Errorf("unknown op %q", op.Op)
 		}
 	}
 	finish := func(ctx context.Context, s *corpusState) error {
-		u.write(s)
+		u.Write(s)
 		return j.take(ctx)
 	}
 	if toParent {

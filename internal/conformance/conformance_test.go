@@ -1,4 +1,4 @@
-package graph_test
+package conformance_test
 
 import (
 	"cmp"
@@ -9,19 +9,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/internal/conformance"
 )
 
 // corpus returns the named scenarios and those of each file in SUPERSTEP_CORPUS,
 // a list separated as PATH is, or by commas.
 func corpus(t testing.TB) []scenario {
 	t.Helper()
-	scenarios := readScenarios(t, "testdata/conformance/named.jsonl")
+	scenarios := readScenarios(t, "testdata/named.jsonl")
 	for _, path := range filepath.SplitList(strings.ReplaceAll(os.Getenv("SUPERSTEP_CORPUS"), ",", string(filepath.ListSeparator))) {
 		if path != "" {
 			scenarios = append(scenarios, readScenarios(t, path)...)
@@ -34,7 +36,7 @@ func TestConformance(t *testing.T) {
 	backends := allBackends(t)
 	for _, s := range corpus(t) {
 		if s.Wart != "" {
-			continue // warts_test.go has the right behaviour
+			continue // graph/warts_test.go has the right behaviour
 		}
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
@@ -54,6 +56,25 @@ func TestConformance(t *testing.T) {
 						p.rebuild(store)
 						p.check(a, p.observe(outcome))
 						done()
+					}
+				})
+			}
+		})
+	}
+}
+
+func TestScenariosHoldUnderShuffledTiming(t *testing.T) {
+	for _, s := range corpus(t) {
+		if s.Wart != "" {
+			continue
+		}
+		t.Run(s.Name, func(t *testing.T) {
+			for seed := range uint64(4) {
+				synctest.Test(t, func(t *testing.T) {
+					p := newPlayer(t, s, checkpoint.NewMemory())
+					p.options = append(conformance.Shuffled(seed), graph.WithDurability(graph.Durability(seed%3)))
+					for _, a := range s.Script {
+						p.check(a, p.play(a))
 					}
 				})
 			}
@@ -103,7 +124,7 @@ func (p *player) act(a action) reply {
 	options := append([]graph.RunOption{graph.WithStepLimit(cmp.Or(a.Limit, 100))}, p.options...)
 	switch a.Do {
 	case "invoke":
-		return replyOf(p.thread.Invoke(ctx, a.Input.write, options...))
+		return replyOf(p.thread.Invoke(ctx, a.Input.Write, options...))
 	case "continue":
 		return replyOf(p.thread.Continue(ctx, options...))
 	case "resume":
@@ -117,7 +138,7 @@ func (p *player) act(a action) reply {
 		if a.At != nil {
 			options = append(options, graph.At(p.ids[*a.At]))
 		}
-		return replyOf(p.thread.Update(ctx, a.Update.write, options...))
+		return replyOf(p.thread.Update(ctx, a.Update.Write, options...))
 	default:
 		return reply{err: errors.New("unknown action " + a.Do)}
 	}
@@ -185,7 +206,7 @@ func (p *player) observe(outcome string) observation {
 		return o
 	}
 	require.NoError(p.t, err)
-	o.Values, o.Next = new(head.State.values()), sorted(head.Next)
+	o.Values, o.Next = new(head.State.Values()), sorted(head.Next)
 	for _, q := range head.Interrupts {
 		o.Interrupts = append(o.Interrupts, p.text(q))
 	}
@@ -199,7 +220,7 @@ func (p *player) observe(outcome string) observation {
 	slices.Reverse(past)
 	require.GreaterOrEqual(p.t, len(past), len(p.history), "checkpoints are missing")
 	for i, s := range past {
-		e := entry{s.Step, slices.Index(p.ids, s.Parent), string(s.Source), sorted(s.Next), s.State.values()}
+		e := entry{s.Step, slices.Index(p.ids, s.Parent), string(s.Source), sorted(s.Next), s.State.Values()}
 		if i < len(p.history) {
 			require.Equal(p.t, p.history[i], e, "checkpoint %d changed", i)
 			continue

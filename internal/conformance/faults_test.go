@@ -1,4 +1,4 @@
-package graph_test
+package conformance_test
 
 import (
 	"cmp"
@@ -46,7 +46,7 @@ var durableFaults = []durableFault{
 // does undisturbed, and no task whose result was stored may have run again.
 func TestAFaultAtAnyStoreCallLeavesTheSameHistory(t *testing.T) {
 	backends := []backend{{name: "memory", store: func(*testing.T) checkpoint.Store { return checkpoint.NewMemory() }}}
-	all := readScenarios(t, "testdata/conformance/named.jsonl")
+	all := readScenarios(t, "testdata/named.jsonl")
 	if *durableFull {
 		backends, all = allBackends(t), corpus(t)
 	}

@@ -1,4 +1,4 @@
-package graph_test
+package conformance_test
 
 import (
 	"context"
