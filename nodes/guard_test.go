@@ -90,6 +90,8 @@ func TestRedact(t *testing.T) {
 		"Authorization: Bearer abcdefghijklmnop.qrs":             "Authorization: Bearer [KEY]",
 		"postgres://app:p@ss@db.example.com/x":                   "postgres://app:[KEY]@db.example.com/x",
 		`{"password": "two words"} DB_PASSWORD=hunter2`:          `{"password": [KEY]} DB_PASSWORD=[KEY]`,
+		"a@b.co,c@d.co x078-05-1120 +12345678":                   "[EMAIL],[EMAIL] x078-05-1120 [PHONE]",
+		"API Key :\n\tabc é078-05-1120é":                         "API Key :\n\t[KEY] é[SSN]é",
 		"-----BEGIN RSA PRIVATE KEY-----\r\nMIIE\r\n":            "[KEY]",
 	} {
 		assert.Equal(t, want, nodes.Redact(text))
