@@ -255,6 +255,14 @@ func TestTrimShortensTheRequestAndSummarizeTheState(t *testing.T) {
 	}
 }
 
+func TestAnEmptySummaryReplacesNothing(t *testing.T) {
+	summarize := nodes.Summarize[state](chattest.Turns(chattest.Say(" ")), 10)
+	var s state
+	s.Messages.Append(chat.User(strings.Repeat("x", 400)), chat.Assistant("a"), chat.User("now"))
+	require.ErrorContains(t, summarize(t.Context(), &s, &chat.Request{Messages: s.Messages.Get()}), "wrote nothing")
+	assert.Equal(t, 3, s.Messages.Len())
+}
+
 func TestAnAgentCanBeExtended(t *testing.T) {
 	b, err := agent{Name: "agent", Model: chattest.Script(chattest.Say("ok")), Then: "file"}.Builder()
 	require.NoError(t, err)
@@ -300,7 +308,7 @@ func TestMessagesAppendReplaceAndRemove(t *testing.T) {
 
 func TestNodesRunWithoutAGraph(t *testing.T) {
 	var s state
-	require.NoError(t, nodes.Model[state](chattest.Script(chattest.Call("shout", `{"word":"a"}`)), shout)(t.Context(), &s))
+	require.NoError(t, agent{Model: chattest.Script(chattest.Call("shout", `{"word":"a"}`))}.ModelNode()(t.Context(), &s))
 	require.NoError(t, nodes.Tools[state](shout)(t.Context(), &s))
 	assert.Equal(t, "A", s.Messages.Last().Text)
 }

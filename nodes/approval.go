@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,32 +16,24 @@ import (
 // Approve returns tool with each call waiting for a person. The thread pauses with
 // one interrupt for each such call, which asks an [ApprovalRequest] and takes an
 // [ApprovalResponse].
-func Approve(tool chat.Tool) chat.Tool {
-	tool.NeedsApproval = func(jsontext.Value) bool { return true }
-	return tool
+//
+// With a [graph.Deadline], a call that nobody decides in time is not run, and the
+// model is told so.
+func Approve(tool chat.Tool, options ...graph.InterruptOption) chat.Tool {
+	return ApproveIf(tool, func(any) bool { return true }, options...)
 }
 
 // ApproveIf is [Approve] for the calls whose arguments satisfy needed, which must
 // depend on nothing else. A is the tool's argument struct. Arguments that do not
 // fit A exactly need approval too, so a mistake in A lets nothing through.
-func ApproveIf[A any](tool chat.Tool, needed func(A) bool) chat.Tool {
+func ApproveIf[A any](tool chat.Tool, needed func(A) bool, options ...graph.InterruptOption) chat.Tool {
+	tool.ApprovalOptions = slices.Concat(tool.ApprovalOptions, options)
 	earlier := tool.NeedsApproval
 	tool.NeedsApproval = func(raw jsontext.Value) bool {
 		var args A
 		return json.Unmarshal(raw, &args, json.RejectUnknownMembers(true)) != nil || needed(args) ||
 			earlier != nil && earlier(raw)
 	}
-	return tool
-}
-
-// ApproveWithin is [Approve] with a [graph.Deadline] on each question. A call that
-// nobody decides in time is not run, and the model is told so. A tool from
-// [ApproveIf] keeps its condition.
-func ApproveWithin(tool chat.Tool, d time.Duration) chat.Tool {
-	if tool.NeedsApproval == nil {
-		tool = Approve(tool)
-	}
-	tool.ApprovalTime = d
 	return tool
 }
 
@@ -146,15 +138,11 @@ func approving[S chat.State](key string, tool chat.Tool, call chat.ToolCall) gra
 // ask interrupts until it gets a decision that it can act on.
 func ask(ctx context.Context, tool chat.Tool, action Action) (Decision, error) {
 	description := fmt.Sprintf("The tool %s needs approval.", tool.Name)
-	var options []graph.InterruptOption
-	if tool.ApprovalTime != 0 {
-		options = append(options, graph.Deadline(tool.ApprovalTime))
-	}
 	for {
 		response, err := graph.Interrupt[ApprovalResponse](ctx, ApprovalRequest{
 			Actions: []ActionRequest{{action, description}},
 			Reviews: []ReviewConfig{{tool.Name, []string{approve, edit, reject}, tool.Schema}},
-		}, options...)
+		}, tool.ApprovalOptions...)
 		if err != nil {
 			return Decision{}, err
 		}

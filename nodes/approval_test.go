@@ -87,10 +87,8 @@ func TestACallThatNobodyApprovesInTimeIsNotRun(t *testing.T) {
 		const twoDays = 48 * time.Hour
 		var runs atomic.Int32
 		calls := chattest.Call("note", `{"word":"early"}`).Call("note", `{"word":"late"}`).Call("note", `{"word":"free"}`)
-		note := nodes.ApproveIf(noting(&runs), func(w word) bool { return w.Word != "free" })
-		thread := threadOf(t, checkpoint.NewMemory(), agent{
-			Model: chattest.Script(calls, done), Tools: []chat.Tool{nodes.ApproveWithin(note, twoDays)},
-		})
+		note := nodes.ApproveIf(noting(&runs), func(w word) bool { return w.Word != "free" }, graph.Deadline(twoDays))
+		thread := threadOf(t, checkpoint.NewMemory(), agent{Model: chattest.Script(calls, done), Tools: []chat.Tool{note}})
 		due := time.Now().Add(twoDays)
 		result, err := thread.Invoke(t.Context(), saying("hi"))
 		require.NoError(t, err)
@@ -118,7 +116,6 @@ func TestApprovalFailsClosed(t *testing.T) {
 	call := chat.ToolCall{Name: "shout", Args: chat.ParseArgs(`{"word":"a"}`)}
 	for name, tool := range map[string]chat.Tool{
 		"outside a graph":          nodes.Approve(shout),
-		"with only a deadline":     nodes.ApproveWithin(shout, time.Hour),
 		"the wrong argument type":  nodes.ApproveIf(shout, func(a struct{ Cents int }) bool { return a.Cents > 0 }),
 		"a second, looser setting": nodes.ApproveIf(nodes.Approve(shout), func(word) bool { return false }),
 	} {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,6 +14,7 @@ import (
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
 	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
 )
@@ -61,6 +64,30 @@ func BenchmarkTurnWith8ToolCalls(b *testing.B) {
 					result, err := invoke(b.Context(), saying("hi"))
 					require.NoError(b, err)
 					require.Equal(b, "W7", result.State.Messages.Last().Text)
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkTurnOfALongChat measures one more turn on a thread of so many messages,
+// of 300 bytes each.
+func BenchmarkTurnOfALongChat(b *testing.B) {
+	text := strings.Repeat("word ", 60)
+	model := chat.NewModel("instant", func(context.Context, chat.Request) (chat.Message, error) { return chat.Assistant(text), nil })
+	for name, hooks := range map[string][]nodes.BeforeModel[state]{
+		"none": nil, "Trim": {nodes.Trim[state](8000)}, "Summarize": {nodes.Summarize[state](model, 8000)},
+	} {
+		for _, messages := range []int{1000, 10_000} {
+			b.Run(fmt.Sprintf("hook=%s/messages=%d", name, messages), func(b *testing.B) {
+				thread := threadOf(b, checkpoint.NewMemory(), agent{Model: model, BeforeModel: hooks})
+				_, err := thread.Invoke(b.Context(), func(s *state) {
+					s.Messages.Append(slices.Repeat([]chat.Message{chat.User(text), chat.Assistant(text)}, messages/2)...)
+				})
+				require.NoError(b, err)
+				for b.Loop() {
+					_, err := thread.Invoke(b.Context(), saying(text))
+					require.NoError(b, err)
 				}
 			})
 		}

@@ -9,17 +9,10 @@ import (
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
-// Model returns a node that sends the conversation to model, offering it tools,
-// and appends the reply. A stream of the run gets the reply's pieces as custom
-// events of type [chat.Delta].
-//
-// For a system prompt or hooks, use [Agent.ModelNode].
-func Model[S chat.State](model chat.Model, tools ...chat.Tool) graph.Node[S] {
-	return Agent[S]{Model: model, Tools: tools}.ModelNode()
-}
-
-// ModelNode returns the node that asks a's model, for a graph of your own. It is
-// [Model] with a's system prompt and its hooks around the model.
+// ModelNode returns the node that asks a's model, for a graph of your own. It sends
+// the system prompt, the conversation and the tools, runs the hooks around the model,
+// and appends the reply. A stream of the run gets the reply's pieces as custom events
+// of type [chat.Delta].
 func (a Agent[S]) ModelNode() graph.Node[S] {
 	mistake := graph.Permanent(a.check())
 	return func(ctx context.Context, s *S) error {

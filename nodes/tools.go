@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/internal/toolname"
 )
 
 // Tools returns a node that runs the unanswered tool calls of the latest reply,
@@ -53,7 +53,7 @@ func Tools[S chat.State](tools ...chat.Tool) graph.Node[S] {
 	}
 }
 
-// ToolsOr returns the route that follows a [Model] node: to the node named tools
+// ToolsOr returns the route that follows [Agent.ModelNode]: to the node named tools
 // if the reply calls any, and to otherwise if not.
 func ToolsOr[S chat.State](tools, otherwise string) graph.Route[S] {
 	return func(_ context.Context, s *S) (string, error) {
@@ -118,15 +118,12 @@ func StateTool[S, A, R any](name, description string, fn func(ctx context.Contex
 // A toolbox holds tools by name.
 type toolbox map[string]chat.Tool
 
-// toolName matches the names that providers accept.
-var toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-
 func newToolbox(tools []chat.Tool) (toolbox, error) {
 	box := make(toolbox, len(tools))
 	var mistakes []error
 	for _, tool := range tools {
 		switch _, taken := box[tool.Name]; {
-		case !toolName.MatchString(tool.Name):
+		case toolname.Fit(tool.Name) != tool.Name:
 			mistakes = append(mistakes, fmt.Errorf("tool %q: a name must be 1 to 64 letters, digits, _ or -", tool.Name))
 		case taken:
 			mistakes = append(mistakes, fmt.Errorf("two tools are named %q", tool.Name))

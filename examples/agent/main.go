@@ -38,13 +38,12 @@ var refund = chat.NewTool("refund", "Refunds an order in full.", func(_ context.
 })
 
 func build(model chat.Model, store checkpoint.Store, tracer *langfuse.Client) (*graph.Graph[chat.Conversation], error) {
-	agent, err := nodes.Agent[chat.Conversation]{
+	return nodes.Agent[chat.Conversation]{
 		Name:   "support",
 		Model:  model,
 		System: "You help a shop's customers. Look an order up, and refund it if it arrived damaged.",
 		Tools:  []chat.Tool{findOrder, nodes.Approve(refund)},
 	}.Compile(graph.WithCheckpointer(store), tracer.Trace())
-	return agent, err
 }
 
 func run(ctx context.Context, out io.Writer, model chat.Model) error {
@@ -58,7 +57,7 @@ func run(ctx context.Context, out io.Writer, model chat.Model) error {
 		return err
 	}
 	defer func() {
-		if err := tracer.Close(context.WithoutCancel(ctx)); err != nil {
+		if err := tracer.Close(ctx); err != nil {
 			log.Print(err)
 		}
 	}()
@@ -72,10 +71,8 @@ func run(ctx context.Context, out io.Writer, model chat.Model) error {
 		s.Messages.Append(chat.User("Order 1042 arrived broken. Please refund it."))
 	})
 	for shown := 0; err == nil; {
-		for _, m := range result.State.Messages.Get()[shown:] {
-			demo.Show(out, m)
-			shown++
-		}
+		demo.Show(out, result.State.Messages.Get()[shown:]...)
+		shown = result.State.Messages.Len()
 		if len(result.Interrupts) == 0 {
 			return nil
 		}

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -22,10 +21,7 @@ type userKey struct{}
 
 // ofUser picks the namespace from what the program knows. The model has no say in it.
 func ofUser(ctx context.Context) (memory.Namespace, error) {
-	user, ok := ctx.Value(userKey{}).(string)
-	if !ok {
-		return nil, errors.New("nobody is signed in")
-	}
+	user, _ := ctx.Value(userKey{}).(string) // an empty label is an error, and reaches nobody's items
 	return memory.Namespace{"users", user}, nil
 }
 

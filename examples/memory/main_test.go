@@ -12,7 +12,6 @@ import (
 
 	"github.com/superstep-go/superstep/examples/internal/indextest"
 	"github.com/superstep-go/superstep/examples/internal/tempdb"
-	"github.com/superstep-go/superstep/nodes/chat"
 )
 
 func Example() {
@@ -31,7 +30,7 @@ func TestAMemoryCrossesThreadsButNotUsers(t *testing.T) {
 	ada, bo := model.Requests()[3].Messages, model.Requests()[5].Messages
 	require.Len(t, ada, 3, "the question, the search and its result: nothing of Monday's thread")
 	assert.Contains(t, ada[2].Text, "Diet: vegetarian.")
-	assert.Equal(t, chat.NoResult, bo[2].Text)
+	assert.Equal(t, "The call succeeded and returned no result.", bo[2].Text)
 }
 
 func TestTheIndexShowsTheGraph(t *testing.T) {

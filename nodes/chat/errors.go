@@ -10,7 +10,8 @@ import (
 // Errors of a model call, for use with [errors.Is]. Only ErrCutOff is worth a
 // retry; the others have a method Permanent that says so to a retry policy.
 var (
-	// ErrCutOff means that the stream ended before the reply did.
+	// ErrCutOff means that the stream ended before the reply did, or that the
+	// provider gave the reply up, as Gemini does with a malformed tool call.
 	ErrCutOff = errors.New("the reply was cut off before its end")
 	// ErrTruncated means that the reply reached the limit on its length.
 	ErrTruncated error = permanentError("the reply reached the token limit")
@@ -40,9 +41,16 @@ func (e *StatusError) Error() string {
 }
 
 // Permanent reports whether the same request would be rejected again. That is so
-// for every 4xx status but a time-out and a rate limit.
+// for every 4xx status but a time-out, a rate limit, and a want of credit that comes
+// with a Wait, as OpenRouter's does while other requests hold the credit.
 func (e *StatusError) Permanent() bool {
-	return e.Status/100 == 4 && e.Status != http.StatusRequestTimeout && e.Status != http.StatusTooManyRequests
+	switch e.Status {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return false
+	case http.StatusPaymentRequired:
+		return e.Wait <= 0
+	}
+	return e.Status/100 == 4
 }
 
 // RetryAfter returns e.Wait, for a retry policy.

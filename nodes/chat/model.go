@@ -60,13 +60,14 @@ func (m *funcModel) Generate(ctx context.Context, req Request) (Message, error) 
 
 // Generate asks model for a reply, and tells the context's observers.
 //
-// The model sees a valid transcript, whatever an earlier run left behind: see
-// [Mend]. The reply can be stored, and each of its tool calls has an ID that no
-// other call of the reply has. If the model does not stream, req.Stream gets the
-// text in one piece. Beside an error comes what had arrived, marked Partial and
-// without tool calls.
+// The model sees a valid transcript, whatever an earlier run left behind: a tool
+// call that has no result gets one which says that its outcome is unknown.
+//
+// The reply can be stored, and each of its tool calls has an ID that no other call
+// of the reply has. If the model does not stream, req.Stream gets the text in one
+// piece. Beside an error comes what had arrived, marked Partial and without tool calls.
 func Generate(ctx context.Context, model Model, req Request) (reply Message, err error) {
-	req.Messages = Mend(req.Messages)
+	req.Messages = mend(req.Messages)
 	ctx, end := observe(ctx, func(ctx context.Context, o Observer) (context.Context, func(Message, error)) {
 		return o.StartModel(ctx, model.Name(), req)
 	})

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/graph"
 )
 
 // A Tool is a function that a model may call. Make one with [NewTool], or fill
@@ -25,8 +26,8 @@ type Tool struct {
 	// NeedsApproval, if set, says which calls a person must approve first. The
 	// tools node asks, and [Tool.Call], which cannot, fails.
 	NeedsApproval func(args jsontext.Value) bool `json:"-"`
-	// ApprovalTime, if set, is how long that person has to decide.
-	ApprovalTime time.Duration `json:"-"`
+	// ApprovalOptions apply to the question that the person is asked.
+	ApprovalOptions []graph.InterruptOption `json:"-"`
 	// Run gets the arguments as a JSON object. It may be called concurrently.
 	// In a graph, graph.IdempotencyKey(ctx) identifies the call across retries
 	// and crashes.
@@ -104,9 +105,6 @@ func (t Tool) AsPure() Tool {
 // ErrNotApproved means that a call needs approval and was made where nobody is asked.
 var ErrNotApproved error = permanentError("the call needs a person's approval")
 
-// NoResult is what the model reads when a tool succeeded and returned nothing.
-const NoResult = "The call succeeded and returned no result."
-
 // Call runs the tool, tells the context's observers, and returns the message
 // that answers call. A refusal is such a message, marked Failed, and no error.
 func (t Tool) Call(ctx context.Context, call ToolCall) (answer Message, err error) {
@@ -130,7 +128,7 @@ func (t Tool) Call(ctx context.Context, call ToolCall) (answer Message, err erro
 		return Message{}, fmt.Errorf("tool %q: %w", t.Name, err)
 	}
 	if strings.TrimSpace(result.Text) == "" && len(result.Parts) == 0 {
-		result.Text = NoResult
+		result.Text = "The call succeeded and returned no result."
 	}
 	return Message{Role: RoleTool, Name: t.Name, CallID: call.ID, Text: storable(result.Text), Parts: result.Parts}, nil
 }

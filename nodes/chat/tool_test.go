@@ -69,7 +69,7 @@ func TestBadArgumentsGoBackToTheModel(t *testing.T) {
 func TestNoResultAndFailureReadDifferently(t *testing.T) {
 	for _, tool := range []chat.Tool{returning(" ", nil), returning([]int(nil), nil), returning((*order)(nil), nil), returning(struct{}{}, nil)} {
 		result := call(t, tool, "{}")
-		assert.Equal(t, chat.NoResult, result.Text)
+		assert.Equal(t, "The call succeeded and returned no result.", result.Text)
 		assert.False(t, result.Failed)
 	}
 	assert.Equal(t, "0", call(t, returning(0, nil), "{}").Text)

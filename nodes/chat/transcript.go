@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// Mend returns messages as a transcript that providers accept: every tool call
+// mend returns messages as a transcript that providers accept: every tool call
 // is followed at once by its result, and there are no other results.
 //
 // A cancelled run, or a user who spoke while a call awaited approval, leaves a
 // call without a result. It gets one which says that the outcome is unknown.
-// Mend does not modify messages, and returns them as they are if they are valid.
-func Mend(messages []Message) []Message {
+// mend does not modify messages, and returns them as they are if they are valid.
+func mend(messages []Message) []Message {
 	if valid(messages) {
 		return messages
 	}

@@ -1,6 +1,7 @@
 package chat_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,8 +24,16 @@ func texts(messages []chat.Message) (texts []string) {
 	return texts
 }
 
-func TestMendPairsEveryCallWithOneResult(t *testing.T) {
-	mended := chat.Mend([]chat.Message{
+// sent returns messages as a model gets them.
+func sent(t require.TestingT, messages []chat.Message) []chat.Message {
+	model := chattest.Script(chattest.Say(""))
+	_, err := chat.Generate(context.Background(), model, chat.Request{Messages: messages})
+	require.NoError(t, err)
+	return model.Requests()[0].Messages
+}
+
+func TestAModelSeesEveryCallWithOneResult(t *testing.T) {
+	mended := sent(t, []chat.Message{
 		result("stray"),
 		chat.Assistant("calls", chat.ToolCall{ID: "a"}, chat.ToolCall{ID: "b"}, chat.ToolCall{ID: "c"}),
 		result("c"), chat.User("hello?"), result("a"), result("a"),
@@ -38,9 +47,8 @@ func TestTrimKeepsTheNewestTurnsThatFit(t *testing.T) {
 	messages := []chat.Message{
 		chat.System("sys"), chat.User("q1"), chat.Assistant("a1"), chat.User("q2"), chat.Assistant("a2"), chat.User("q3"),
 	}
-	kept, dropped := chat.Trim(messages, chat.EstimateTokens(messages...)-1)
-	assert.Equal(t, []string{"sys", "q2", "a2", "q3"}, texts(kept))
-	assert.Equal(t, []string{"q1", "a1"}, texts(dropped), "an answer goes with its question")
+	kept := chat.Trim(messages, chat.EstimateTokens(messages...)-1)
+	assert.Equal(t, []string{"sys", "q2", "a2", "q3"}, texts(kept), "an answer goes with its question")
 }
 
 func TestTrimNeverSplitsACallOrDropsAPin(t *testing.T) {
@@ -64,17 +72,12 @@ func TestTrimNeverSplitsACallOrDropsAPin(t *testing.T) {
 		}
 		limit := rapid.IntRange(0, 300).Draw(t, "limit")
 
-		kept, dropped := chat.Trim(messages, limit)
+		kept := chat.Trim(messages, limit)
 
-		essential, _ := chat.Trim(messages, 0)
+		essential := chat.Trim(messages, 0)
 		assert.LessOrEqual(t, chat.EstimateTokens(kept...), max(limit, chat.EstimateTokens(essential...)))
-		assert.ElementsMatch(t, messages, slices.Concat(kept, dropped))
-		assert.Equal(t, kept, chat.Mend(kept))
-		assert.False(t, slices.ContainsFunc(dropped, func(m chat.Message) bool { return m.Pinned }))
+		assert.Equal(t, kept, sent(t, kept))
+		assert.Subset(t, messages, kept)
+		assert.Subset(t, kept, slices.DeleteFunc(slices.Clone(messages), func(m chat.Message) bool { return !m.Pinned }))
 	})
-}
-
-func TestAnEmptySummaryIsAnError(t *testing.T) {
-	_, err := chat.Summarize(t.Context(), chattest.Script(chattest.Say(" ")), hello.Messages)
-	require.ErrorContains(t, err, "wrote nothing")
 }

@@ -1,19 +1,12 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/superstep-go/superstep/nodes/chat"
 )
@@ -54,7 +47,9 @@ func (c *Client) checkNames() error {
 	owners := map[string]string{}
 	for _, l := range c.links {
 		for _, tool := range c.tools[l.name] {
-			if owner, taken := owners[tool.Name]; taken {
+			if owner, taken := owners[tool.Name]; taken && owner == l.name {
+				return fmt.Errorf(`mcp: two tools of server %q become %q, as a model takes 64 letters, digits, _ and -; leave one out of "tools"`, owner, tool.Name)
+			} else if taken {
 				return fmt.Errorf(`mcp: servers %q and %q both give a tool %q; set a "prefix", or leave one out of "tools"`, owner, l.name, tool.Name)
 			}
 			owners[tool.Name] = l.name
@@ -91,89 +86,4 @@ func (c *Client) Close() error {
 	}
 	wg.Wait()
 	return nil
-}
-
-// Models take names of up to maxName of these characters; MCP allows more.
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-
-const maxName = 64
-
-func (l *link) list(ctx context.Context) ([]chat.Tool, error) {
-	var offered []*sdk.Tool
-	redact, err := l.do(ctx, func(ctx context.Context, s *sdk.ClientSession) (err error) {
-		offered, err = listPages(ctx, s)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	var tools []chat.Tool
-	allowed := l.server.Tools
-	for _, t := range offered {
-		names = append(names, t.Name)
-		if allowed != nil && !slices.Contains(allowed, t.Name) && !slices.Contains(allowed, "*") {
-			continue
-		}
-		schema, err := encode(t.InputSchema)
-		if err != nil {
-			return nil, fmt.Errorf("mcp: server %q: the schema of %q: %w", l.name, t.Name, err)
-		}
-		name := notInName.ReplaceAllString(l.server.Prefix+t.Name, "_")
-		tools = append(tools, chat.Tool{
-			Name:        name[:min(len(name), maxName)],
-			Description: redact.Replace(t.Description),
-			Schema:      jsontext.Value(redact.Replace(schema)),
-			Run:         func(ctx context.Context, args jsontext.Value) (chat.Result, error) { return l.call(ctx, t.Name, args) },
-		})
-	}
-	for _, name := range allowed {
-		if name != "*" && !slices.Contains(names, name) {
-			return nil, fmt.Errorf("mcp: server %q has no tool %q; it has %q", l.name, name, names)
-		}
-	}
-	return tools, nil
-}
-
-// listPages is the SDK's iterator, but for stopping when the pages go in a circle.
-func listPages(ctx context.Context, s *sdk.ClientSession) ([]*sdk.Tool, error) {
-	if offers := s.InitializeResult().Capabilities; offers != nil && offers.Tools == nil {
-		return nil, nil
-	}
-	var tools []*sdk.Tool
-	seen := map[string]bool{}
-	for cursor := ""; !seen[cursor]; {
-		seen[cursor] = true
-		page, err := s.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
-		if err != nil {
-			return nil, err
-		}
-		tools = append(tools, page.Tools...)
-		if cursor = page.NextCursor; cursor == "" {
-			return tools, nil
-		}
-	}
-	return nil, errors.New("its list of tools repeats a page")
-}
-
-func (l *link) call(ctx context.Context, name string, args jsontext.Value) (chat.Result, error) {
-	params := &sdk.CallToolParams{Name: name, Arguments: args, Meta: sdk.Meta{metaKey: IdempotencyKey(ctx)}}
-	var answer *sdk.CallToolResult
-	redact, err := l.do(ctx, func(ctx context.Context, s *sdk.ClientSession) (err error) {
-		answer, err = s.CallTool(ctx, params)
-		return err
-	})
-	if rejected, ok := errors.AsType[*jsonrpc.Error](err); ok && rejected.Code == jsonrpc.CodeInvalidParams {
-		return chat.Result{}, chat.Refuse("%s", redact.Replace(rejected.Message))
-	}
-	if err != nil {
-		return chat.Result{}, err
-	}
-	result, err := resultOf(answer)
-	result.Text = redact.Replace(result.Text)
-	if answer.IsError {
-		reason := strings.TrimPrefix(result.Text, "Error: ") // a refusal is given this label anyway
-		return chat.Result{}, chat.Refuse("%s", cmp.Or(reason, "the tool failed and gave no reason"))
-	}
-	return result, err
 }

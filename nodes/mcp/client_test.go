@@ -68,6 +68,11 @@ func TestToolsAreListedFromEveryPageAndFiltered(t *testing.T) {
 	assert.ErrorContains(t, err, "the client is closed")
 }
 
+func TestNamesThatAModelCouldNotTellApartAreAnError(t *testing.T) {
+	_, err := mcp.Connect(t.Context(), mcp.Config{"s": {URL: listen(t, withSessions(sdkServer(echo, "a.b", "a_b")))}})
+	assert.ErrorContains(t, err, `two tools of server "s" become "a_b"`)
+}
+
 func TestPagesThatGoInACircleAreAnError(t *testing.T) {
 	server := sdkServer(echo, "a")
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
@@ -88,6 +93,9 @@ func TestWhatTheModelSeesOfEachAnswer(t *testing.T) {
 		"failed":     {IsError: true},
 		"structured": {StructuredContent: jsontext.Value(`{"id":9007199254740993,"tag":"<b>"}`)},
 		"audio":      {Content: []sdk.Content{&sdk.AudioContent{MIMEType: "audio/wav", Data: []byte("RIFF")}}},
+		"images": {Content: []sdk.Content{
+			&sdk.ImageContent{MIMEType: "image/tiff", Data: []byte("II")}, &sdk.ImageContent{MIMEType: "Image/JPG; q=1", Data: []byte("J")},
+		}},
 	}
 	tools := connect(t, mcp.Server{URL: listen(t, withSessions(sdkServer(
 		func(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
@@ -95,12 +103,15 @@ func TestWhatTheModelSeesOfEachAnswer(t *testing.T) {
 				return answer, nil
 			}
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "city is required"}
-		}, "nothing", "failed", "structured", "audio", "invalid")))})
+		}, "nothing", "failed", "structured", "audio", "images", "invalid")))})
 
-	assert.Equal(t, chat.NoResult, tools.call(t, "nothing", `{}`).Text)
+	assert.Equal(t, "The call succeeded and returned no result.", tools.call(t, "nothing", `{}`).Text)
 	assert.True(t, tools.call(t, "failed", `{}`).Failed)
 	assert.Equal(t, `{"id":9007199254740993,"tag":"<b>"}`, tools.call(t, "structured", `{}`).Text) //nolint:testifylint // JSONEq would round the id
 	assert.Equal(t, `[4 bytes of type "audio/wav", not shown]`, tools.call(t, "audio", `{}`).Text)
+	images := tools.call(t, "images", `{}`)
+	assert.Equal(t, `[2 bytes of type "image/tiff", not shown]`, images.Text)
+	assert.Equal(t, []chat.Part{{MediaType: "image/jpeg", Data: []byte("J")}}, images.Parts)
 	assert.Equal(t, chat.ToolCall{Name: "invalid"}.Fail("city is required"), tools.call(t, "invalid", `{}`))
 }
 

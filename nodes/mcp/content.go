@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json" // the SDK's values hold its Number, which the v2 API would quote
 	"fmt"
+	"mime"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,20 +25,24 @@ func encode(value any) (string, error) {
 	return string(data), err
 }
 
+// attachable are the kinds of file that every provider takes.
+var attachable = []string{"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}
+
 // resultOf turns a server's answer into what a model can take. What providers
-// commonly reject, such as audio, is described and left out: in a stored thread
+// commonly reject, such as audio or TIFF, is described and left out: in a stored thread
 // it would fail every later turn.
 func resultOf(answer *sdk.CallToolResult) (chat.Result, error) {
 	var result chat.Result
 	var lines []string
-	attach := func(mediaType string, data []byte) {
-		switch part := (chat.Part{MediaType: mediaType, Data: data}); {
+	attach := func(declared string, data []byte) {
+		mediaType, _, _ := mime.ParseMediaType(declared) // which drops parameters and capitals
+		switch mediaType = strings.Replace(mediaType, "image/jpg", "image/jpeg", 1); {
 		case strings.HasPrefix(mediaType, "text/"), mediaType == "application/json", mediaType == "image/svg+xml":
 			lines = append(lines, string(data))
-		case part.IsImage(), mediaType == "application/pdf":
-			result.Parts = append(result.Parts, part)
+		case slices.Contains(attachable, mediaType):
+			result.Parts = append(result.Parts, chat.Part{MediaType: mediaType, Data: data})
 		default:
-			lines = append(lines, fmt.Sprintf("[%d bytes of type %q, not shown]", len(data), mediaType))
+			lines = append(lines, fmt.Sprintf("[%d bytes of type %q, not shown]", len(data), declared))
 		}
 	}
 	for _, content := range answer.Content {

@@ -33,8 +33,9 @@ func BearerToken(token string) Authenticator {
 
 // Handler serves Streamable HTTP to the callers that authenticate admits, and
 // answers others with 401. It keeps no sessions, so any replica can take any
-// request, and it refuses a browser's requests from other sites. It panics if
-// authenticate is nil.
+// request, and it refuses a browser's requests from other sites. A request that
+// arrives on a loopback address must name a loopback host, against DNS rebinding.
+// It panics if authenticate is nil.
 func Handler(server *sdk.Server, authenticate Authenticator) http.Handler {
 	if authenticate == nil {
 		panic("mcp: Handler needs an Authenticator; mcp.Anyone admits all callers")

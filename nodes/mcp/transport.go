@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/internal/retryafter"
 )
 
 // inherited are the variables that a command gets without being given them.
@@ -101,8 +101,7 @@ func (w *witness) see(resp *http.Response) {
 		w.secrets = append(w.secrets, secretsIn(name, strings.Join(values, ""))...)
 	}
 	if w.rejection = nil; resp.StatusCode >= http.StatusBadRequest {
-		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-		w.rejection = &chat.StatusError{Status: resp.StatusCode, Message: "the server rejected the request", Wait: time.Duration(seconds) * time.Second}
+		w.rejection = &chat.StatusError{Status: resp.StatusCode, Message: "the server rejected the request", Wait: retryafter.In(resp.Header)}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 )
 
 // An Embedder turns texts into vectors. Every langchaingo embeddings.Embedder is one.
@@ -17,6 +18,9 @@ type Embedder interface {
 // embedder, since vectors from two models cannot be compared: an item that was
 // put under another name, or with no embedder, is found by its words alone until
 // it is put again.
+//
+// An item is embedded by the first [MaxQuery] bytes of its text, since services
+// refuse more than about 8,000 tokens. Its words are all indexed.
 func WithEmbedder(model string, embedder Embedder) Option {
 	return func(s *Store) { s.model, s.embedder = model, embedder }
 }
@@ -26,6 +30,7 @@ func (s *Store) entryFor(ctx context.Context, text string) (Entry, error) {
 	if s.embedder == nil || text == "" {
 		return entry, nil
 	}
+	text = strings.ToValidUTF8(text[:min(len(text), MaxQuery)], "")
 	vectors, err := s.embedder.EmbedDocuments(ctx, []string{text})
 	if err == nil && len(vectors) != 1 {
 		err = fmt.Errorf("the embedder returned %d vectors for one text", len(vectors))

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"math"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
@@ -66,7 +68,7 @@ func TestAnAgentRemembersAcrossThreadsForOneUserOnly(t *testing.T) {
 	assert.Contains(t, found, "Prefers an aisle seat.")
 	found, err = run("bob", "wednesday", "search_memory", `{"query": "seats"}`)
 	require.NoError(t, err)
-	assert.Equal(t, chat.NoResult, found)
+	assert.Equal(t, "The call succeeded and returned no result.", found)
 	_, err = run("", "thursday", "search_memory", `{"query": "seats"}`)
 	assert.ErrorIs(t, err, memory.ErrInvalid, "with no user the step fails")
 
@@ -150,4 +152,20 @@ func TestFilter(t *testing.T) {
 		require.NoError(t, err)
 		assert.Nil(t, where, filter)
 	}
+}
+
+func TestALongItemFitsAnEmbeddersLimitAndIsFoundByAllItsWords(t *testing.T) {
+	embedder, err := embeddings.NewEmbedder(embeddings.EmbedderClientFunc(func(_ context.Context, texts []string) ([][]float32, error) {
+		if len(texts[0]) > 8192 || !utf8.ValidString(texts[0]) {
+			return nil, errors.New("the maximum context length is 8192 tokens")
+		}
+		return [][]float32{{1}}, nil
+	}))
+	require.NoError(t, err)
+	store, _ := open(t, memory.WithEmbedder("small", embedder))
+	ns := memory.Namespace{"pages"}
+	require.NoError(t, store.Put(t.Context(), ns, "long", map[string]string{"text": strings.Repeat("€", 5000) + " teapot"}))
+	hits, err := store.Search(t.Context(), ns, memory.Query{Text: "teapot", Match: memory.Words})
+	require.NoError(t, err)
+	assert.Len(t, hits, 1)
 }

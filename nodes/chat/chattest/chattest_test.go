@@ -1,7 +1,9 @@
 package chattest_test
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,7 +25,24 @@ func ask(id, text string) chat.Request {
 
 func TestAScriptFailsPastItsEnd(t *testing.T) {
 	_, err := chattest.Script().Generate(t.Context(), ask("", "hi"))
-	require.ErrorContains(t, err, "the script has 0 steps, and this is request 1")
+	require.ErrorContains(t, err, "the script has 0 steps, and this request needs step 1")
+}
+
+func TestTurnsGivesEveryConversationTheSameScript(t *testing.T) {
+	model := chattest.Turns(chattest.Call("f", `{}`), chattest.Say("done"))
+	for range 2 {
+		req := ask("", "hi")
+		first, err := chat.Generate(t.Context(), model, req)
+		require.NoError(t, err)
+		again, err := chat.Generate(t.Context(), model, req)
+		require.NoError(t, err)
+		assert.Equal(t, first, again)
+
+		req.Messages = append(req.Messages, first)
+		second, err := chat.Generate(t.Context(), model, req)
+		require.NoError(t, err)
+		assert.Equal(t, "done", second.Text)
+	}
 }
 
 func TestReplayAnswersRecordedRequestsInAnyOrder(t *testing.T) {
@@ -35,6 +54,9 @@ func TestReplayAnswersRecordedRequestsInAnyOrder(t *testing.T) {
 			require.NoError(t, err)
 		}
 	})
+	saved, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, []byte("\uFEFF"+strings.ReplaceAll(string(saved), "\n", "\r\n")), 0o600)) // as Windows saves it
 	model := chattest.Replay(t, path)
 
 	second, err := chat.Generate(t.Context(), model, ask("new id", "second"))
@@ -86,6 +108,10 @@ func TestTheServerPassesOnFailures(t *testing.T) {
 	var status *chat.StatusError
 	require.ErrorAs(t, err, &status)
 	assert.Equal(t, limited, status)
+
+	_, err = client(t, chattest.Script()).Generate(t.Context(), ask("", "hi"))
+	require.ErrorAs(t, err, &status)
+	assert.True(t, status.Permanent(), "a script that has run out is not asked again")
 
 	for _, want := range []error{chat.ErrCutOff, chat.ErrTruncated, chat.ErrFiltered} {
 		_, err := client(t, chattest.Script(chattest.Fail(want))).Generate(t.Context(), ask("", "hi"))

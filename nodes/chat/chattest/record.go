@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/superstep-go/superstep/nodes/chat"
 )
@@ -92,6 +94,9 @@ func Replay(t testing.TB, path string) chat.Model {
 func load(path string) (map[string][]chat.Message, error) {
 	data, err := os.ReadFile(filepath.Clean(path))
 	if err != nil {
+		return nil, err
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, err
 	}
 	var exchanges []exchange

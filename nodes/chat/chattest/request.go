@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/chat/internal/prompt"
 )
 
 // A wireRequest is the body of a request to the Chat Completions endpoint.
@@ -89,7 +90,10 @@ func (w *wireRequest) request() (chat.Request, error) {
 			awaited[call.ID] = call.Name
 		}
 		if i == 0 && m.Role == chat.RoleSystem {
-			req.System = m.Text
+			system, schema, spelled := strings.Cut(m.Text, prompt.SchemaRule)
+			if req.System = system; spelled {
+				req.Schema = jsontext.Value(schema)
+			}
 		} else {
 			req.Messages = append(req.Messages, m)
 		}

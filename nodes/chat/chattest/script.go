@@ -6,11 +6,11 @@ package chattest
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
@@ -23,7 +23,8 @@ type Step struct {
 // Say is a step that replies with text.
 func Say(text string) Step { return Step{Reply: chat.Assistant(text)} }
 
-// Call is a step that calls a tool, with arguments written as JSON.
+// Call is a step that calls a tool, with arguments written as JSON:
+// Call("weather", `{"city":"Oslo"}`).
 func Call(tool, args string) Step { return Step{}.Call(tool, args) }
 
 // Fail is a step that fails with err.
@@ -50,7 +51,8 @@ type Scripted struct {
 }
 
 // Script returns a model that takes one step for each request, streaming text
-// word by word. A request beyond the last step fails permanently.
+// word by word. A request beyond the last step fails permanently. For a test
+// that repeats a request, as a crash does, use [Turns].
 func Script(steps ...Step) *Scripted { return &Scripted{steps: steps} }
 
 // Name returns "scripted".
@@ -65,18 +67,7 @@ func (s *Scripted) Generate(ctx context.Context, req chat.Request) (chat.Message
 	n := len(s.requests)
 	s.requests = append(s.requests, req)
 	s.mu.Unlock()
-	if n >= len(s.steps) {
-		return chat.Message{}, rejected("the script has %d steps, and this is request %d", len(s.steps), n+1)
-	}
-	reply := s.steps[n].Reply
-	reply.Role, reply.ToolCalls = chat.RoleAssistant, slices.Clone(reply.ToolCalls)
-	for i := range reply.ToolCalls {
-		if call := &reply.ToolCalls[i]; call.ID == "" {
-			call.ID = fmt.Sprintf("call_%d_%d", n+1, i+1)
-		}
-	}
-	stream(req, reply)
-	return reply, s.steps[n].Err
+	return take(s.steps, n, req)
 }
 
 // Requests returns the requests made so far, oldest first.
@@ -84,6 +75,39 @@ func (s *Scripted) Requests() []chat.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
+}
+
+// Turns returns a model that takes the first step if a request holds no reply, the
+// second if it holds one, and so on. It keeps no count, so every conversation gets the
+// same script, in any process and however often a step of the graph is repeated.
+func Turns(steps ...Step) chat.Model {
+	return chat.NewModel("scripted", func(ctx context.Context, req chat.Request) (chat.Message, error) {
+		if err := ctx.Err(); err != nil {
+			return chat.Message{}, err
+		}
+		replies := 0
+		for _, m := range req.Messages {
+			if m.Role == chat.RoleAssistant {
+				replies++
+			}
+		}
+		return take(steps, replies, req)
+	})
+}
+
+func take(steps []Step, n int, req chat.Request) (chat.Message, error) {
+	if n >= len(steps) {
+		return chat.Message{}, rejected("the script has %d steps, and this request needs step %d", len(steps), n+1)
+	}
+	reply := steps[n].Reply
+	reply.Role, reply.ToolCalls = chat.RoleAssistant, slices.Clone(reply.ToolCalls)
+	for i := range reply.ToolCalls {
+		if call := &reply.ToolCalls[i]; call.ID == "" {
+			call.ID = fmt.Sprintf("call_%d_%d", n+1, i+1)
+		}
+	}
+	stream(req, reply)
+	return reply, steps[n].Err
 }
 
 func stream(req chat.Request, reply chat.Message) {
@@ -102,5 +126,5 @@ func stream(req chat.Request, reply chat.Message) {
 
 // rejected returns an error that no policy retries.
 func rejected(format string, args ...any) error {
-	return &chat.StatusError{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
+	return graph.Permanent(fmt.Errorf(format, args...))
 }

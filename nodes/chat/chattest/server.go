@@ -75,6 +75,9 @@ func reject(w http.ResponseWriter, err error) {
 	status, ok := errors.AsType[*chat.StatusError](err)
 	if !ok {
 		status = &chat.StatusError{Status: http.StatusInternalServerError, Message: err.Error()}
+		if p := interface{ Permanent() bool }(nil); errors.As(err, &p) && p.Permanent() {
+			status.Status = http.StatusBadRequest
+		}
 	}
 	if status.Wait > 0 {
 		w.Header().Set("Retry-After", fmt.Sprint(math.Ceil(status.Wait.Seconds())))

@@ -150,7 +150,28 @@ func TestTheSchemaOfStructuredOutputReachesTheModel(t *testing.T) {
 	got, _, err := chat.Extract[struct{ City string }](t.Context(), langchain.Model("gpt", openAIClient(t, script)), ask(nil))
 	require.NoError(t, err)
 	assert.Equal(t, "Oslo", got.City)
-	assert.Contains(t, script.Requests()[0].System, `"required":["City"]`)
+	assert.Contains(t, string(script.Requests()[0].Schema), `"required":["City"]`)
+}
+
+// google answers as langchaingo's client for Gemini does.
+type google struct {
+	llms.Model
+	reason string
+}
+
+func (g google) GenerateContent(context.Context, []llms.MessageContent, ...llms.CallOption) (*llms.ContentResponse, error) {
+	info := map[string]any{"input_tokens": int32(10), "output_tokens": int32(5), "total_tokens": int32(45)}
+	return &llms.ContentResponse{Choices: []*llms.ContentChoice{{StopReason: g.reason, GenerationInfo: info}}}, nil
+}
+
+func TestGeminisReasonsAndReasoningAreRead(t *testing.T) {
+	for reason, want := range map[string]error{
+		"FinishReasonStop": nil, "FinishReasonProhibitedContent": chat.ErrFiltered, "FinishReasonMalformedFunctionCall": chat.ErrCutOff,
+	} {
+		reply, err := langchain.Model("gemini", google{reason: reason}).Generate(t.Context(), ask(nil))
+		require.ErrorIs(t, err, want)
+		assert.Equal(t, chat.Usage{Input: 10, Output: 35, Reasoning: 30}, reply.Usage)
+	}
 }
 
 func ExampleModel() {

@@ -3,13 +3,14 @@ package langchain
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/tmc/langchaingo/llms"
 
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/chat/internal/ending"
 	"github.com/superstep-go/superstep/nodes/chat/internal/prompt"
+	"github.com/superstep-go/superstep/nodes/internal/toolname"
 )
 
 // opaque holds the signed reasoning that the same model needs back on its next turn.
@@ -39,7 +40,7 @@ func (b *bridge) contents(req chat.Request) (contents []llms.MessageContent, _ e
 		}
 		parts := b.thoughts(m)
 		if m.Role == chat.RoleTool {
-			parts = append(parts, llms.ToolCallResponse{ToolCallID: m.CallID, Name: m.Name, Content: m.Text})
+			parts = append(parts, llms.ToolCallResponse{ToolCallID: m.CallID, Name: toolname.Fit(m.Name), Content: m.Text})
 		} else if m.Text != "" {
 			parts = append(parts, llms.TextPart(m.Text))
 		}
@@ -54,7 +55,8 @@ func (b *bridge) contents(req chat.Request) (contents []llms.MessageContent, _ e
 			}
 		}
 		for _, call := range m.ToolCalls {
-			function := &llms.FunctionCall{Name: call.Name, Arguments: prompt.Args(call)}
+			name, args := prompt.Call(call)
+			function := &llms.FunctionCall{Name: name, Arguments: args}
 			parts = append(parts, llms.ToolCall{ID: call.ID, Type: "function", FunctionCall: function})
 		}
 		contents = append(contents, llms.MessageContent{Role: role, Parts: parts})
@@ -102,30 +104,13 @@ func (b *bridge) reply(resp *llms.ContentResponse, streamed bool) (reply chat.Me
 		}
 	}
 	reply.Reasoning = cmp.Or(reply.Reasoning, first.ReasoningContent)
-	if err := outcome(first.StopReason, streamed); err != nil {
+	if err := ending.Err(first.StopReason, streamed); err != nil {
 		return reply, err
 	}
 	if kept.Thoughts != nil {
 		reply.Opaque, err = json.Marshal(kept)
 	}
 	return reply, err
-}
-
-// outcome says why a reply with this stop reason, in any client's spelling, is no answer.
-func outcome(reason string, streamed bool) error {
-	switch strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(reason), "_", ""), "finishreason") {
-	case "length", "maxtokens", "modellength", "modelcontextwindowexceeded":
-		return chat.ErrTruncated
-	case "contentfilter", "contentfiltered", "refusal", "safety", "recitation":
-		return chat.ErrFiltered
-	case "error":
-		return chat.ErrCutOff
-	case "", "null", "unspecified":
-		if streamed {
-			return chat.ErrCutOff
-		}
-	}
-	return nil
 }
 
 // usage reads the token counts, which each client names and types in its own way.
@@ -145,10 +130,10 @@ func usage(info map[string]any) chat.Usage {
 	}
 	// Anthropic's InputTokens leaves out the cached ones.
 	anthropic := count("InputTokens") + count("CacheReadInputTokens") + count("CacheCreationInputTokens")
-	return chat.Usage{
+	return ending.Usage(chat.Usage{
 		Input:     cmp.Or(count("PromptTokens"), count("input_tokens"), anthropic),
 		Output:    cmp.Or(count("CompletionTokens"), count("output_tokens"), count("OutputTokens")),
 		Cached:    cmp.Or(count("PromptCachedTokens"), count("CacheReadInputTokens")),
 		Reasoning: count("ReasoningTokens"),
-	}
+	}, cmp.Or(count("TotalTokens"), count("total_tokens")))
 }

@@ -53,9 +53,6 @@ func (b *bridge) Generate(ctx context.Context, req chat.Request) (chat.Message, 
 }
 
 func (b *bridge) generate(ctx context.Context, req chat.Request) (chat.Message, error) {
-	if len(req.Schema) > 0 { // langchaingo has no schema for a single call
-		req.System += fmt.Sprintf("\n\nReply with only a JSON object that follows this schema: %s", req.Schema)
-	}
 	contents, err := b.contents(req)
 	options, toolsErr := b.withTools(req.Tools)
 	if err = errors.Join(err, toolsErr); err != nil {

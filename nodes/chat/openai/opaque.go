@@ -18,17 +18,18 @@ type opaque struct {
 	// requires after a tool call.
 	EchoReasoning bool `json:"echo_reasoning,omitzero"`
 	// Calls holds each tool call's extra_content, where Gemini puts its signature.
-	Calls map[string]jsontext.Value `json:"calls,omitempty"`
+	// It goes by position, since a call may be given its ID only afterwards.
+	Calls map[int]jsontext.Value `json:"calls,omitempty"`
 }
 
-func (o *opaque) keepCall(id string, extra jsontext.Value) {
+func (o *opaque) keepCall(i int, extra jsontext.Value) {
 	if len(extra) == 0 {
 		return
 	}
 	if o.Calls == nil {
-		o.Calls = map[string]jsontext.Value{}
+		o.Calls = map[int]jsontext.Value{}
 	}
-	o.Calls[id] = extra
+	o.Calls[i] = extra
 }
 
 // encode returns o with the streamed details, or nil if there is nothing to keep.

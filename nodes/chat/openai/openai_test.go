@@ -250,12 +250,12 @@ func TestSendsTheDocumentedRequest(t *testing.T) {
 	})
 	require.NoError(t, err)
 	assert.JSONEq(t, `{
-		"model": "openai/x", "reasoning_effort": "low", "max_completion_tokens": 9,
+		"model": "openai/x", "reasoning_effort": "low", "max_tokens": 9,
 		"stream": true, "stream_options": {"include_usage": true},
 		"response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": {"type": "object"}}},
 		"tools": [{"type": "function", "function": {"name": "f", "description": "Does f.", "parameters": {"type": "object", "properties": {}}}}],
 		"messages": [
-			{"role": "system", "content": "Be brief."},
+			{"role": "system", "content": "Be brief.\n\nReply with only a JSON object that follows this schema: {\"type\":\"object\"}"},
 			{"role": "user", "content": [
 				{"type": "text", "text": "Look"},
 				{"type": "file", "file": {"filename": "a.pdf", "file_data": "data:application/pdf;base64,cGRm"}}]},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	sdk "github.com/openai/openai-go/v3"
@@ -20,7 +21,13 @@ func (m *Model) params(req chat.Request) (sdk.ChatCompletionNewParams, error) {
 		StreamOptions:   sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
 	}
 	if m.config.MaxTokens > 0 {
-		params.MaxCompletionTokens = sdk.Int(int64(m.config.MaxTokens))
+		// OpenAI's reasoning models refuse the older name. Ollama and others ignore the newer.
+		limit := sdk.Int(int64(m.config.MaxTokens))
+		if strings.HasSuffix(m.host, ".openai.com") || strings.HasSuffix(m.host, ".azure.com") {
+			params.MaxCompletionTokens = limit
+		} else {
+			params.MaxTokens = limit
+		}
 	}
 	if len(req.Schema) > 0 {
 		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
@@ -95,12 +102,13 @@ func assistantParam(message chat.Message, model string) *sdk.ChatCompletionAssis
 		extra["reasoning_content"] = message.Reasoning
 	}
 	param.SetExtraFields(extra)
-	for _, call := range message.ToolCalls {
+	for i, call := range message.ToolCalls {
+		name, args := prompt.Call(call)
 		function := &sdk.ChatCompletionMessageFunctionToolCallParam{
 			ID:       call.ID,
-			Function: sdk.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: prompt.Args(call)},
+			Function: sdk.ChatCompletionMessageFunctionToolCallFunctionParam{Name: name, Arguments: args},
 		}
-		if content, ok := kept.Calls[call.ID]; ok {
+		if content, ok := kept.Calls[i]; ok {
 			function.SetExtraFields(map[string]any{"extra_content": content})
 		}
 		param.ToolCalls = append(param.ToolCalls, sdk.ChatCompletionMessageToolCallUnionParam{OfFunction: function})

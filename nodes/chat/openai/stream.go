@@ -11,6 +11,7 @@ import (
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/chat/internal/ending"
 )
 
 // A chunk is one event of the stream, with the fields that other services add to OpenAI's.
@@ -28,17 +29,34 @@ type chunk struct {
 		} `json:"delta"`
 		FinishReason string `json:"finish_reason"`
 	} `json:"choices"`
-	Usage *struct {
-		Input        int     `json:"prompt_tokens"`
-		Output       int     `json:"completion_tokens"`
-		Cost         float64 `json:"cost"`
-		InputDetails struct {
-			Cached int `json:"cached_tokens"`
-		} `json:"prompt_tokens_details"`
-		OutputDetails struct {
-			Reasoning int `json:"reasoning_tokens"`
-		} `json:"completion_tokens_details"`
-	} `json:"usage"`
+	Usage *usage `json:"usage"`
+}
+
+type usage struct {
+	Input        int `json:"prompt_tokens"`
+	Output       int `json:"completion_tokens"`
+	Total        int `json:"total_tokens"`
+	InputDetails struct {
+		Cached int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+	OutputDetails struct {
+		Reasoning int `json:"reasoning_tokens"`
+	} `json:"completion_tokens_details"`
+
+	// On the user's own key for a provider, OpenRouter's cost is only its fee.
+	Cost        float64 `json:"cost"`
+	OwnKey      bool    `json:"is_byok"`
+	CostDetails struct {
+		Upstream float64 `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
+}
+
+func (u *usage) sum() chat.Usage {
+	sum := chat.Usage{Input: u.Input, Output: u.Output, Cached: u.InputDetails.Cached, Reasoning: u.OutputDetails.Reasoning, Cost: u.Cost}
+	if u.OwnKey {
+		sum.Cost += u.CostDetails.Upstream
+	}
+	return ending.Usage(sum, u.Total)
 }
 
 type callDelta struct {
@@ -60,9 +78,9 @@ func read(resp *http.Response, model string, stream func(chat.Delta)) (chat.Mess
 		return a.reply, err
 	}
 	kept := opaque{Model: model, EchoReasoning: a.echoReasoning && len(a.calls) > 0}
-	for _, call := range a.calls {
+	for i, call := range a.calls {
 		a.reply.ToolCalls = append(a.reply.ToolCalls, chat.ToolCall{ID: call.id, Name: call.name, Args: chat.ParseArgs(call.args.String())})
-		kept.keepCall(call.id, call.extra)
+		kept.keepCall(i, call.extra)
 	}
 	a.reply.Opaque, err = kept.encode(a.details)
 	return a.reply, err
@@ -113,11 +131,8 @@ func (a *assembly) consume(events ssestream.Decoder) error {
 
 func (a *assembly) add(c *chunk) {
 	a.reply.Model = cmp.Or(c.Model, a.reply.Model)
-	if u := c.Usage; u != nil {
-		a.reply.Usage = chat.Usage{
-			Input: u.Input, Output: u.Output, Cost: u.Cost,
-			Cached: u.InputDetails.Cached, Reasoning: u.OutputDetails.Reasoning,
-		}
+	if c.Usage != nil {
+		a.reply.Usage = c.Usage.sum()
 	}
 	if len(c.Choices) == 0 {
 		return
@@ -138,11 +153,10 @@ func (a *assembly) add(c *chunk) {
 	}
 }
 
-// addCall continues the call with d's index. Some servers give every call index
-// 0, so a piece with a name and a new ID starts another call.
+// addCall continues the call with d's index, or starts one.
 func (a *assembly) addCall(d callDelta) {
 	call := a.open[d.Index]
-	if call == nil || d.Function.Name != "" && d.ID != "" && call.id != "" && d.ID != call.id {
+	if call == nil || call.endsBefore(d) {
 		call = new(openCall)
 		a.open[d.Index], a.calls = call, append(a.calls, call)
 	}
@@ -153,18 +167,24 @@ func (a *assembly) addCall(d callDelta) {
 	}
 }
 
+// endsBefore reports whether d starts another call at c's index. Gemini and others
+// give every call index 0, and not always an ID.
+func (c *openCall) endsBefore(d callDelta) bool {
+	switch {
+	case d.Function.Name == "" || c.name == "":
+		return false
+	case d.Function.Name != c.name:
+		return true
+	case d.ID != "" && c.id != "":
+		return d.ID != c.id
+	}
+	return strings.HasPrefix(d.Function.Arguments, "{") && jsontext.Value(c.args.String()).IsValid()
+}
+
 // outcome says why the reply is no answer, if it is not.
 func (a *assembly) outcome() error {
 	if a.refusal.Len() > 0 {
 		return fmt.Errorf("%w: %q", chat.ErrFiltered, a.refusal.String())
 	}
-	switch a.finish {
-	case "", "error", "abort", "insufficient_system_resource":
-		return chat.ErrCutOff
-	case "length", "model_length":
-		return chat.ErrTruncated
-	case "content_filter":
-		return chat.ErrFiltered
-	}
-	return nil
+	return ending.Err(a.finish, true)
 }
