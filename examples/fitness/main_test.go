@@ -192,7 +192,7 @@ func TestAThumbBecomesALangfuseScore(t *testing.T) {
 		_, err := fitness(t, nil, "feedback", "--thread", "sam", thumb)
 		require.NoError(t, err)
 		score := <-scores
-		for _, want := range []string{"/api/public/scores", `"name":"user-feedback"`, `"sessionId":"sam"`, value} {
+		for _, want := range []string{"/api/public/ingestion", `"name":"user-feedback"`, `"sessionId":"sam"`, value} {
 			assert.Contains(t, score, want)
 		}
 	}

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strconv"
+	"net/url"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/nodes/internal/retryafter"
 )
 
 const retryDelay = 250 * time.Millisecond
@@ -21,16 +22,26 @@ const retryDelay = 250 * time.Millisecond
 func (c *Client) request(ctx context.Context, method, path string, body []byte, out any) error {
 	for delay := retryDelay; ; delay *= 2 {
 		err := c.requestOnce(ctx, method, path, body, out)
-		rejection, ok := errors.AsType[*chat.StatusError](err)
-		if !ok || rejection.Permanent() || delay > 4*retryDelay || rejection.Wait > time.Minute {
+		wait, again := waitAfter(err)
+		if !again || delay > 4*retryDelay {
 			return err
 		}
 		select {
-		case <-time.After(max(delay, rejection.Wait)):
+		case <-time.After(max(delay, wait)):
 		case <-ctx.Done():
 			return err
 		}
 	}
+}
+
+// waitAfter reports whether to try again after err, and no sooner than when.
+// Langfuse counts requests by the minute, so a longer wait is for a daily limit.
+func waitAfter(err error) (time.Duration, bool) {
+	if rejection, ok := errors.AsType[*chat.StatusError](err); ok {
+		return rejection.Wait, !rejection.Permanent() && rejection.Wait <= time.Minute
+	}
+	broken, ok := errors.AsType[*url.Error](err)
+	return 0, ok && !broken.Timeout()
 }
 
 func (c *Client) requestOnce(ctx context.Context, method, path string, body []byte, out any) error {
@@ -49,8 +60,7 @@ func (c *Client) requestOnce(ctx context.Context, method, path string, body []by
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
 		reason, _ := io.ReadAll(io.LimitReader(resp.Body, 500)) // the status is enough
-		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-		return &chat.StatusError{Status: resp.StatusCode, Message: string(reason), Wait: time.Duration(seconds) * time.Second}
+		return &chat.StatusError{Status: resp.StatusCode, Message: string(reason), Wait: retryafter.In(resp.Header)}
 	}
 	if out == nil {
 		out = new(struct{})

@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -91,8 +92,14 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
-// maxQueue is how many spans, and how many scores, may wait to be sent.
-const maxQueue = 16 << 10
+const (
+	// maxQueue is how many spans, and how many scores, may wait to be sent.
+	maxQueue = 16 << 10
+	// maxRequest is how many bytes of them go in one request. Langfuse takes 4.5 MB.
+	maxRequest = 3 << 20
+)
+
+var environmentName = regexp.MustCompile(`^[a-z0-9_-]{0,40}$`)
 
 func (c *Client) enable() error {
 	if c.config.PublicKey == "" || c.config.SecretKey == "" {
@@ -101,6 +108,9 @@ func (c *Client) enable() error {
 	u, err := url.Parse(c.config.BaseURL)
 	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("the base URL is not of the form https://host, with an optional port and path")
+	}
+	if name := c.config.Environment; !environmentName.MatchString(name) || strings.HasPrefix(name, "langfuse") {
+		return fmt.Errorf(`the environment %q must be at most 40 lower-case letters, digits, _ and -, and not begin with "langfuse"`, name)
 	}
 	otlp, err := otlptracehttp.New(context.Background(),
 		otlptracehttp.WithEndpointURL(c.config.BaseURL+"/api/public/otel/v1/traces"),
@@ -123,7 +133,7 @@ func (c *Client) enable() error {
 		sdktrace.WithMaxQueueSize(maxQueue), sdktrace.WithMaxExportBatchSize(64), sdktrace.WithBatchTimeout(time.Second))
 	// A caller's own sampling decides for its collector, not for Langfuse.
 	c.provider = sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.AlwaysSample()), sdktrace.WithSpanProcessor(&processor{batches, out}))
-	c.scores = newOutbox(&c.losses)
+	c.scores = newOutbox(c.sendScores, &c.losses)
 	return nil
 }
 

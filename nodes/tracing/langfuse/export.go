@@ -3,7 +3,6 @@ package langfuse
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,8 +19,6 @@ const (
 	inputKey  = attribute.Key("langfuse.observation.input")
 	outputKey = attribute.Key("langfuse.observation.output")
 )
-
-var errQueueFull = errors.New("the queue is full")
 
 // processor labels the spans of experiments, and counts the spans that the SDK's
 // queue would drop without a word.
@@ -56,14 +53,24 @@ type exporter struct {
 
 func (e *exporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
 	defer e.queued.Add(-int64(len(spans)))
-	translated := make([]sdktrace.ReadOnlySpan, len(spans))
-	for i, span := range spans {
-		translated[i] = observation{span, append(translate(span.Attributes()), e.labels...)}
+	var request []sdktrace.ReadOnlySpan
+	size := 0
+	for _, span := range spans {
+		o := observation{span, append(translate(span.Attributes()), e.labels...)}
+		if size += o.size(); size > maxRequest && request != nil {
+			e.send(ctx, request)
+			request, size = nil, o.size()
+		}
+		request = append(request, o)
 	}
-	if err := e.SpanExporter.ExportSpans(ctx, translated); err != nil {
+	e.send(ctx, request)
+	return nil
+}
+
+func (e *exporter) send(ctx context.Context, spans []sdktrace.ReadOnlySpan) {
+	if err := e.SpanExporter.ExportSpans(ctx, spans); err != nil {
 		e.losses.add(len(spans), 0, err)
 	}
-	return nil
 }
 
 type observation struct {
@@ -72,6 +79,15 @@ type observation struct {
 }
 
 func (o observation) Attributes() []attribute.KeyValue { return o.attributes }
+
+// size is about how many bytes o takes in a request.
+func (o observation) size() int {
+	size := len(o.Status().Description)
+	for _, a := range o.attributes {
+		size += len(a.Key) + len(a.Value.AsString())
+	}
+	return size
+}
 
 var renamed = map[attribute.Key]attribute.Key{
 	semconv.GenAIConversationIDKey:    "langfuse.session.id",

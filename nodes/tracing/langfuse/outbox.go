@@ -2,111 +2,77 @@ package langfuse
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"maps"
-	"slices"
 	"sync"
-	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// losses counts what could not be sent.
-type losses struct {
-	mu            sync.Mutex
-	spans, scores int
-	cause         error
-	// logged is when a loss was last logged. A server that never flushes learns
-	// of its losses that way.
-	logged time.Time
-}
-
-func (l *losses) add(spans, scores int, cause error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.spans, l.scores = l.spans+spans, l.scores+scores
-	if l.cause == nil {
-		l.cause = cause
-	}
-	if time.Since(l.logged) > time.Minute && !errors.Is(cause, context.Canceled) {
-		l.logged = time.Now()
-		slog.Warn("could not send to Langfuse", "error", cause)
-	}
-}
-
-func (l *losses) take() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.cause == nil {
-		return nil
-	}
-	// The cause is quoted because it can hold the server's reply.
-	err := fmt.Errorf("langfuse: %d spans and %d scores were not sent: %.500q", l.spans, l.scores, l.cause.Error())
-	l.spans, l.scores, l.cause = 0, 0, nil
-	return err
-}
-
-// An outbox sends scores in the background. Those with one id go in order, so
-// that the last stands.
+// An outbox sends scores in the background, one batch at a time and in order.
+// Those that are posted while a batch is on its way gather into the next.
 type outbox struct {
 	ctx    context.Context
 	close  context.CancelFunc
+	send   func(context.Context, map[string]jsontext.Value)
 	losses *losses
-	slots  chan struct{}
 
 	mu     sync.Mutex
 	queued int
-	// last holds, for each id with a score on its way, a channel that is closed
-	// when the latest has been sent or lost.
-	last map[string]chan struct{}
+	last   *batch
 }
 
-func newOutbox(losses *losses) *outbox {
-	o := &outbox{losses: losses, slots: make(chan struct{}, 8), last: map[string]chan struct{}{}}
+// A batch holds events by their scores' ids, so that the last with an id stands.
+type batch struct {
+	events map[string]jsontext.Value
+	size   int
+	sealed bool
+	done   chan struct{} // closed once it has been sent or lost
+}
+
+func newOutbox(send func(context.Context, map[string]jsontext.Value), losses *losses) *outbox {
+	o := &outbox{send: send, losses: losses, last: &batch{sealed: true, done: make(chan struct{})}}
+	close(o.last.done)
 	o.ctx, o.close = context.WithCancel(context.Background())
 	return o
 }
 
-func (o *outbox) post(id string, send func(context.Context) error) {
+func (o *outbox) post(id string, event jsontext.Value) {
+	const maxEvents = 100 // as in Langfuse's own clients
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.queued == maxQueue {
 		o.losses.add(0, 1, errQueueFull)
 		return
 	}
-	o.queued++
-	previous, done := o.last[id], make(chan struct{})
-	o.last[id] = done
-	go func() {
-		defer close(done)
-		if previous != nil {
-			<-previous
-		}
-		o.slots <- struct{}{}
-		if err := send(o.ctx); err != nil {
-			o.losses.add(0, 1, err)
-		}
-		<-o.slots
+	if b := o.last; b.sealed || len(b.events) == maxEvents || b.size+len(event) > maxRequest {
+		o.last = &batch{events: map[string]jsontext.Value{}, done: make(chan struct{})}
+		go o.deliver(o.last, b.done)
+	}
+	if o.last.events[id] == nil {
+		o.queued++
+	}
+	o.last.events[id] = event
+	o.last.size += len(event)
+}
 
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if o.queued--; o.last[id] == done {
-			delete(o.last, id)
-		}
-	}()
+func (o *outbox) deliver(b *batch, turn <-chan struct{}) {
+	defer close(b.done)
+	<-turn
+	o.mu.Lock()
+	b.sealed = true
+	o.queued -= len(b.events)
+	o.mu.Unlock()
+	o.send(o.ctx, b.events)
 }
 
 // wait returns when all that was posted before it has been sent or lost.
 func (o *outbox) wait(ctx context.Context) error {
 	o.mu.Lock()
-	pending := slices.Collect(maps.Values(o.last))
+	done := o.last.done
 	o.mu.Unlock()
-	for _, done := range pending {
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return nil
 }

@@ -5,10 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 	"go.opentelemetry.io/otel/trace"
 )
@@ -26,7 +30,8 @@ type Score struct {
 	// Value is a number, a bool, or a string that names a category.
 	Value   any
 	Comment string
-	// ID, if set, makes the score replace any earlier one with that id.
+	// ID, if set, makes the score replace an earlier one with that id and name.
+	// Langfuse may keep both if they are from different days.
 	ID string
 }
 
@@ -64,12 +69,31 @@ func (c *Client) Score(ctx context.Context, s Score) error {
 	if !c.config.OmitContent {
 		body.Comment = c.clean.Text(s.Comment)
 	}
-	data, err := json.Marshal(body)
+	event, err := json.Marshal(map[string]any{
+		"id": uuid.NewString(), "type": "score-create", "timestamp": time.Now().UTC(), "body": body,
+	})
 	if err != nil {
 		return fmt.Errorf("langfuse: score %q: %w", s.Name, err)
 	}
-	c.scores.post(body.ID, func(ctx context.Context) error { return c.request(ctx, http.MethodPost, "/scores", data, nil) })
+	c.scores.post(body.ID, event)
 	return nil
+}
+
+// sendScores uses the endpoint for batches. The one for single scores takes only
+// 30 requests a minute on Langfuse's free plan.
+func (c *Client) sendScores(ctx context.Context, events map[string]jsontext.Value) {
+	var answer struct {
+		Errors []jsontext.Value `json:"errors"`
+	}
+	body, err := json.Marshal(map[string]any{"batch": slices.Collect(maps.Values(events))})
+	if err == nil {
+		err = c.request(ctx, http.MethodPost, "/ingestion", body, &answer)
+	}
+	if err != nil {
+		c.losses.add(0, len(events), err)
+	} else if len(answer.Errors) > 0 { // the status is 207 even if every one is refused
+		c.losses.add(0, len(answer.Errors), fmt.Errorf("it refused a score: %s", answer.Errors[0]))
+	}
 }
 
 // typed returns a value as Langfuse takes it, and its data type or "".
@@ -88,7 +112,7 @@ func typed(value any) (any, string) {
 }
 
 // Feedback queues a user's thumbs up or down, as the score "user-feedback". A
-// later one for the same target replaces it.
+// later one for the same target replaces it, as a [Score] with an ID does.
 func (c *Client) Feedback(ctx context.Context, about Target, up bool, comment string) error {
 	if about == (Target{}) && c.Enabled() {
 		return errors.New("langfuse: feedback must name a trace or a thread")

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
@@ -30,8 +31,10 @@ type server struct {
 	spans  []span
 	scores map[string]object
 	items  map[string]object
-	// busy is how many more scores to answer with 429.
-	busy int
+	// busy is how many more batches of scores to answer with 429, and drops how
+	// many more requests to leave unanswered.
+	busy, drops int
+	requests    int
 }
 
 func newServer(t *testing.T) *server {
@@ -46,12 +49,30 @@ func newServer(t *testing.T) *server {
 			assert.NoError(t, json.MarshalWrite(w, body))
 		})
 	}
-	post("/scores", func(body object) int {
+	mux.HandleFunc("POST /api/public/ingestion", func(w http.ResponseWriter, r *http.Request) {
 		if s.busy--; s.busy >= 0 {
-			return http.StatusTooManyRequests
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
 		}
-		s.scores[body["id"].(string)] = body
-		return http.StatusOK
+		var request struct {
+			Batch []struct {
+				ID        string    `json:"id"`
+				Type      string    `json:"type"`
+				Timestamp time.Time `json:"timestamp"`
+				Body      object    `json:"body"`
+			} `json:"batch"`
+		}
+		assert.NoError(t, json.UnmarshalRead(r.Body, &request))
+		var refused []object
+		for _, event := range request.Batch {
+			if event.ID == "" || event.Type != "score-create" || event.Timestamp.IsZero() || event.Body["name"] == "unwelcome" {
+				refused = append(refused, object{"id": event.ID, "status": 400, "message": "Invalid request data"})
+			} else {
+				s.scores[event.Body["id"].(string)] = event.Body
+			}
+		}
+		w.WriteHeader(http.StatusMultiStatus)
+		assert.NoError(t, json.MarshalWrite(w, object{"errors": refused}))
 	})
 	post("/v2/datasets", func(body object) int {
 		body["id"] = "id of " + body["name"].(string)
@@ -73,13 +94,14 @@ func newServer(t *testing.T) *server {
 				items = append(items, s.items[id])
 			}
 		}
-		pages := slices.Collect(slices.Chunk(items, 2))
 		page, _ := strconv.Atoi(r.FormValue("page"))
-		assert.NoError(t, json.MarshalWrite(w, object{"data": pages[page-1], "meta": object{"page": page, "totalPages": len(pages)}}))
+		assert.NoError(t, json.MarshalWrite(w, object{"data": items[2*page-2 : min(2*page, len(items))], "meta": object{"page": page, "totalPages": (len(items) + 1) / 2}}))
 	})
-	mux.HandleFunc("POST /api/public/otel/v1/traces", func(_ http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("POST /api/public/otel/v1/traces", func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "4", r.Header.Get("X-Langfuse-Ingestion-Version"))
 		assert.NoError(t, s.ingest(r.Body))
+		w.Header().Set("Content-Type", "application/json; charset=utf-8") // its queue's job, which is no OTLP response
+		assert.NoError(t, json.MarshalWrite(w, object{"name": "otel-ingestion-job", "data": object{"id": "1"}}))
 	})
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if public, secret, _ := r.BasicAuth(); public != "pk" || secret != "sk" {
@@ -88,6 +110,10 @@ func newServer(t *testing.T) *server {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.requests++
+		if s.drops--; s.drops >= 0 {
+			panic(http.ErrAbortHandler)
+		}
 		mux.ServeHTTP(w, r)
 	}))
 	t.Cleanup(s.Close)
@@ -99,7 +125,7 @@ func (s *server) ingest(body io.Reader) error {
 	if err != nil {
 		return err
 	}
-	data, err := io.ReadAll(unzipped)
+	data, err := io.ReadAll(http.MaxBytesReader(nil, unzipped, 4_500_000))
 	if err != nil {
 		return err
 	}
