@@ -15,4 +15,6 @@
 //
 // [Store.ReadTools] and [Store.ReadWriteTools] open one namespace to a model. The
 // program chooses which; the model cannot.
+//
+// Items are stored in plain text, even in a database whose checkpoints are encrypted.
 package memory

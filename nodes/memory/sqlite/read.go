@@ -17,6 +17,9 @@ const (
 	columns = `path, key, value, source, created, updated, expires`
 	// visible takes a path, its end and the time.
 	visible = `path >= ?1 AND path < ?2 AND (expires IS NULL OR expires > ?3)`
+	// matching also takes a full-text query.
+	matching = `SELECT ` + columns + `, 0
+		FROM superstep_memory_terms(?5) AS found CROSS JOIN superstep_memory ON id = found.rowid WHERE ` + visible
 )
 
 func (b backend) Get(ctx context.Context, path memory.Path, key string, now time.Time) (memory.Record, error) {
@@ -30,7 +33,7 @@ func (b backend) Get(ctx context.Context, path memory.Path, key string, now time
 
 func (b backend) Scan(ctx context.Context, s memory.Scan) iter.Seq2[memory.Record, error] {
 	args := []any{s.Under, s.Under.End(), s.Now.UnixMicro(), s.Limit}
-	statement := `SELECT ` + columns + `, 0 FROM superstep_memory WHERE ` + visible + ` ORDER BY id DESC`
+	var statement string
 	switch {
 	case s.Vector != nil:
 		statement = `SELECT ` + columns + `, superstep_dot(vector, ?5) AS similarity FROM superstep_memory
@@ -38,10 +41,11 @@ func (b backend) Scan(ctx context.Context, s memory.Scan) iter.Seq2[memory.Recor
 			ORDER BY similarity DESC, id DESC`
 		args = append(args, blob(s.Vector), s.Model)
 	case s.Terms != nil:
-		statement = `SELECT ` + columns + `, 0
-			FROM superstep_memory_terms(?5) AS found CROSS JOIN superstep_memory ON id = found.rowid
-			WHERE ` + visible + ` ORDER BY bm25(superstep_memory_terms, 1, 0), id DESC`
+		statement = matching + ` ORDER BY bm25(superstep_memory_terms, 1, 0), id DESC`
 		args = append(args, fmt.Sprintf(`scopes: "%s" AND terms: ("%s")`, scopes(s.Under), strings.Join(s.Terms, `" OR "`)))
+	default: // the index has a namespace's items in order, so only those that are wanted are read
+		statement = matching + ` ORDER BY found.rowid DESC`
+		args = append(args, fmt.Sprintf(`scopes: "%s"`, scopes(s.Under)))
 	}
 	return query(ctx, b.db, scanRecord, statement+` LIMIT ?4`, args...)
 }
