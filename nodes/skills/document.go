@@ -4,8 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -43,10 +47,25 @@ func readText(dir, name string) (string, error) {
 		return "", err
 	case len(data) > maxFileSize:
 		return "", errTooLarge
-	case !utf8.Valid(data):
+	case !utf8.Valid(data) || slices.Contains(data, 0): // as UTF-16 has without its mark
 		return "", errors.New("it is not UTF-8 text")
 	}
 	return lineEnds.Replace(string(data)), nil
+}
+
+// spelled returns a slash-separated name as it is spelled in dir, whatever its letter
+// case, so that a folder that works on macOS or Windows works on Linux too.
+func spelled(dir, name string) string {
+	found := ""
+	for part := range strings.SplitSeq(name, "/") {
+		entries, _ := os.ReadDir(filepath.Join(dir, found)) // whoever opens the name meets any error again
+		i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), part) })
+		if i >= 0 {
+			part = entries[i].Name()
+		}
+		found = path.Join(found, part)
+	}
+	return found
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

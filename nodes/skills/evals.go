@@ -19,8 +19,8 @@ import (
 // PassMark is the percentage of a skill's assertions that must hold.
 const PassMark = 70
 
-// An Eval is one case of a skill's evals/evals.json.
-type Eval struct {
+// An eval is one case of a skill's evals/evals.json.
+type eval struct {
 	Prompt string `json:"prompt"`
 	// Expected describes a good outcome to the judge.
 	Expected string `json:"expected_output"`
@@ -31,17 +31,8 @@ type Eval struct {
 
 const evalsFile = "evals/evals.json"
 
-// Evals reads the skill's cases. If it has no such file, the error is an fs.ErrNotExist.
-func (s Skill) Evals() ([]Eval, error) {
-	evals, err := s.readEvals()
-	if err != nil {
-		return nil, fmt.Errorf("skills: %s: %w", filepath.Join(s.Dir, evalsFile), err)
-	}
-	return evals, nil
-}
-
-func (s Skill) readEvals() ([]Eval, error) {
-	text, err := readText(s.Dir, evalsFile)
+func (s Skill) readEvals() ([]eval, error) {
+	text, err := readText(s.Dir, spelled(s.Dir, evalsFile))
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +41,7 @@ func (s Skill) readEvals() ([]Eval, error) {
 		return nil, fmt.Errorf("it is not valid JSON: %w", err)
 	}
 	var file struct {
-		Evals []Eval `json:"evals"`
+		Evals []eval `json:"evals"`
 	}
 	if err := json.Unmarshal(data, &file, json.MatchCaseInsensitiveNames(true)); err != nil {
 		return nil, err
@@ -106,13 +97,15 @@ func (r Report) Passed() bool { return len(r) > 0 && 100*r.Held() >= PassMark*le
 // Evaluate gives each case to an agent that has only this skill and an empty workspace,
 // so that no real tool is called. The judge reads all that the agent did, and an
 // assertion holds if it finds that more likely than not.
+//
+// The cases are in evals/evals.json. If there is no such file, the error is an fs.ErrNotExist.
 func (s Skill) Evaluate(ctx context.Context, how Evaluation) (Report, error) {
 	if how.Model == nil || how.Judge == nil {
 		return nil, errors.New("skills: an evaluation needs both a Model and a Judge")
 	}
-	evals, err := s.Evals()
+	evals, err := s.readEvals()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("skills: %s: %w", filepath.Join(s.Dir, evalsFile), err)
 	}
 	var report Report
 	for i, e := range evals {
@@ -131,7 +124,7 @@ func (s Skill) Evaluate(ctx context.Context, how Evaluation) (Report, error) {
 	return report, nil
 }
 
-func (s Skill) try(ctx context.Context, how Evaluation, e Eval) (none nodes.Verdict, _ error) {
+func (s Skill) try(ctx context.Context, how Evaluation, e eval) (none nodes.Verdict, _ error) {
 	dir, err := os.MkdirTemp("", "eval")
 	if err != nil {
 		return none, err

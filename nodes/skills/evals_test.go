@@ -48,7 +48,7 @@ func TestEvalsThatCouldNotFailAreRefused(t *testing.T) {
 		`{"evals":[{"prompt":"p","asserts":["a"]}]}`: `case 1 needs a "prompt" and "assertions"`,
 		`{"evals":`: "not valid JSON",
 	} {
-		_, err := load(t, files{evalsFile: text}).Skills[0].Evals()
+		_, err := load(t, files{evalsFile: text}).Skills[0].Evaluate(t.Context(), skills.Evaluation{Model: chattest.Script(), Judge: chattest.Script()})
 		assert.ErrorContains(t, err, want)
 	}
 }

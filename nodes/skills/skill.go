@@ -43,7 +43,7 @@ func loadSkill(dir string) (s Skill, err error) {
 		return s, err
 	}
 	fields := map[string]any{"name": (*line)(&s.Name), "description": (*line)(&s.Description)}
-	if s.Instructions, err = readDocument(dir, skillFile, fields, false); err != nil {
+	if s.Instructions, err = readDocument(dir, spelled(dir, skillFile), fields, false); err != nil {
 		return s, err
 	}
 	if err := checkHeading(s.Name, s.Description); err != nil {
@@ -56,7 +56,7 @@ func loadSkill(dir string) (s Skill, err error) {
 		if err != nil || name == "." {
 			return err
 		}
-		omitted := hidden(entry) || name == "evals" || name == skillFile
+		omitted := hidden(entry) || strings.EqualFold(name, "evals") || strings.EqualFold(name, skillFile)
 		if omitted && entry.IsDir() {
 			return fs.SkipDir
 		}
@@ -71,7 +71,7 @@ func loadSkill(dir string) (s Skill, err error) {
 func hidden(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".") }
 
 func (s Skill) scripts() []string {
-	return slices.DeleteFunc(slices.Clone(s.Files), func(name string) bool { return !strings.HasPrefix(name, "scripts/") })
+	return slices.DeleteFunc(slices.Clone(s.Files), func(name string) bool { return !strings.HasPrefix(strings.ToLower(name), "scripts/") })
 }
 
 // Prompt returns the part of a system prompt that goes with [Tools]: each skill's

@@ -87,6 +87,24 @@ func TestAnAgentsFileIsReadHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestATeamsFilesMayBeNamedInAnyLetterCase(t *testing.T) {
+	dir := folder(t, files{"skills/haiku/Scripts/count.py": "print(17)"})
+	for _, name := range []string{"orchestrator.md", "agents", "skills/haiku/evals", "skills"} {
+		require.NoError(t, os.Rename(filepath.Join(dir, name), filepath.Join(dir, filepath.Dir(name), strings.ToUpper(filepath.Base(name)))))
+	}
+	require.NoError(t, os.Rename(filepath.Join(dir, "SKILLS/haiku/SKILL.md"), filepath.Join(dir, "SKILLS/haiku/skill.md")))
+
+	team, err := skills.Load(dir)
+
+	require.NoError(t, err)
+	assert.Equal(t, load(t, nil).Agents, team.Agents)
+	require.Len(t, team.Skills, 1)
+	assert.Equal(t, []string{"Scripts/count.py", "references/seasons.md"}, team.Skills[0].Files)
+	assert.Contains(t, toolNames(chat.Request{Tools: skills.Tools(nil, team.Skills...)}), "run_script")
+	_, err = team.Skills[0].Evaluate(t.Context(), skills.Evaluation{Model: chattest.Script(), Judge: chattest.Script()})
+	assert.ErrorContains(t, err, "case 1", "its cases were found")
+}
+
 func TestAMistakeNamesItsFileAndCause(t *testing.T) {
 	const agent, skill = "agents/poet.md", "skills/haiku/SKILL.md"
 	for _, c := range []struct{ file, text, want string }{
@@ -97,6 +115,7 @@ func TestAMistakeNamesItsFileAndCause(t *testing.T) {
 		{agent, "---\nname: poet\n---\nb", "no description"},
 		{agent, "---\ndescription: d\n---\n", "no instructions"},
 		{agent, "---\ndescription: caf\xe9\n---\nb", "not UTF-8"},
+		{agent, "-\x00-\x00-\x00\n\x00", "not UTF-8"},
 		{agent, strings.Repeat("x", 300<<10), "larger than 256 KiB"},
 		{skill, "---\nname: Haiku\ndescription: d\n---\nb", "lower-case"},
 		{skill, "---\nname: sonnet\ndescription: d\n---\nb", `that of its folder, "haiku"`},

@@ -34,25 +34,26 @@ type Agent struct {
 	Instructions string
 }
 
-// Load reads orchestrator.md, agents/*.md and skills/*/SKILL.md in dir. Its error
-// names every file that has a mistake.
+// Load reads orchestrator.md, agents/*.md and skills/*/SKILL.md in dir, in any letter
+// case. Its error names every file that has a mistake.
 func Load(dir string) (*Team, error) {
-	orchestrator, err := loadAgent(dir, "orchestrator.md")
+	orchestrator, err := loadAgent(dir, spelled(dir, "orchestrator.md"))
 	t := &Team{Dir: dir, Orchestrator: orchestrator}
-	agents, agentsErr := visibleEntries(filepath.Join(dir, "agents"))
-	skills, skillsErr := visibleEntries(filepath.Join(dir, "skills"))
+	agentsDir, skillsDir := spelled(dir, "agents"), spelled(dir, "skills")
+	agents, agentsErr := visibleEntries(filepath.Join(dir, agentsDir))
+	skills, skillsErr := visibleEntries(filepath.Join(dir, skillsDir))
 	errs := []error{err, agentsErr, skillsErr}
 
 	for _, entry := range agents {
 		if strings.EqualFold(filepath.Ext(entry.Name()), ".md") {
-			agent, err := loadAgent(dir, filepath.Join("agents", entry.Name()))
+			agent, err := loadAgent(dir, filepath.Join(agentsDir, entry.Name()))
 			agent.Model = cmp.Or(agent.Model, orchestrator.Model)
 			t.Agents, errs = append(t.Agents, agent), append(errs, err)
 		}
 	}
 	for _, entry := range skills {
 		if !entry.Type().IsRegular() {
-			skill, err := LoadSkill(filepath.Join(dir, "skills", entry.Name()))
+			skill, err := LoadSkill(filepath.Join(dir, skillsDir, entry.Name()))
 			t.Skills, errs = append(t.Skills, skill), append(errs, err)
 		}
 	}
