@@ -37,9 +37,7 @@ type state struct {
 // counter names the worker, and the type of its argument.
 const counter graph.Target[string] = "count"
 
-func split(ctx context.Context, s *state) error {
-	return counter.Send(ctx, s.Documents.Get()...)
-}
+func split(ctx context.Context, s *state) error { return counter.Send(ctx, s.Documents.Get()...) }
 
 func count(_ context.Context, s *state, document string) error {
 	found := counts{}

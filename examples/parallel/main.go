@@ -19,22 +19,12 @@ type trip struct {
 	Summary graph.Value[string]
 }
 
-func (t *trip) add(item string, dollars int) {
-	t.Lines.Append(fmt.Sprintf("%s $%d", item, dollars))
-	t.Total.Add(dollars)
-	t.Dearest.Offer(dollars)
-}
-
-func fixed(item string, dollars int) graph.Node[trip] {
+func price(item string, once, nightly int) graph.Node[trip] {
 	return func(_ context.Context, t *trip) error {
-		t.add(item, dollars)
-		return nil
-	}
-}
-
-func nightly(item string, dollars int) graph.Node[trip] {
-	return func(_ context.Context, t *trip) error {
-		t.add(item, dollars*t.Nights.Get())
+		dollars := once + nightly*t.Nights.Get()
+		t.Lines.Append(fmt.Sprintf("%s $%d", item, dollars))
+		t.Total.Add(dollars)
+		t.Dearest.Offer(dollars)
 		return nil
 	}
 }
@@ -47,10 +37,10 @@ func summarize(_ context.Context, t *trip) error {
 
 func build() (*graph.Graph[trip], error) {
 	b := graph.New[trip]("trip")
-	b.AddNode("hotel", nightly("hotel", 120))
-	b.AddNode("flight", fixed("flight", 310))
-	b.AddNode("luggage", fixed("luggage", 45))
-	b.AddNode("car", nightly("car", 40))
+	b.AddNode("hotel", price("hotel", 0, 120))
+	b.AddNode("flight", price("flight", 310, 0))
+	b.AddNode("luggage", price("luggage", 45, 0))
+	b.AddNode("car", price("car", 0, 40))
 	b.AddNode("summarize", summarize)
 	b.AddEdge(graph.Start, "hotel")
 	b.AddEdge(graph.Start, "flight")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"github.com/superstep-go/superstep/nodes/memory"
 	sqlitememory "github.com/superstep-go/superstep/nodes/memory/sqlite"
 )
+
+var shelf = memory.Namespace{"handbook"}
 
 // shelve stores an invented handbook, to be searched by its words. With
 // memory.WithEmbedder it would be searched by meaning too.
@@ -30,6 +33,16 @@ func shelve(ctx context.Context, db *sql.DB) (*memory.Store, error) {
 		}
 	}
 	return pages, nil
+}
+
+// search returns the best three pages' keys, and their text for a model.
+func search(ctx context.Context, pages *memory.Store, words string) (keys []string, text string, err error) {
+	hits, err := pages.Search(ctx, shelf, memory.Query{Text: words, Limit: 3})
+	for _, hit := range hits {
+		keys = append(keys, hit.Key)
+		text += fmt.Sprintf("[%s] %s\n", hit.Key, hit.Value)
+	}
+	return keys, cmp.Or(text, "No page has those words."), err
 }
 
 // questions are model-labelled with the pages that answer them.

@@ -4,7 +4,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -18,11 +17,6 @@ import (
 	"github.com/superstep-go/superstep/reducers"
 )
 
-// top is how many pages a search returns.
-const top = 3
-
-var shelf = memory.Namespace{"handbook"}
-
 type state struct {
 	chat.Conversation
 	Sources reducers.Set[string] // the pages retrieved, in the order first found
@@ -30,16 +24,6 @@ type state struct {
 
 type query struct {
 	Text string `json:"text"`
-}
-
-// search returns the best pages' keys, and their text for a model.
-func search(ctx context.Context, pages *memory.Store, words string) (keys []string, text string, err error) {
-	hits, err := pages.Search(ctx, shelf, memory.Query{Text: words, Limit: top})
-	for _, hit := range hits {
-		keys = append(keys, hit.Key)
-		text += fmt.Sprintf("[%s] %s\n", hit.Key, hit.Value)
-	}
-	return keys, cmp.Or(text, "No page has those words."), err
 }
 
 func build(model chat.Model, pages *memory.Store) (*graph.Graph[state], error) {
