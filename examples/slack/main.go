@@ -14,8 +14,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"log"
-	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -70,7 +68,7 @@ func demonstrate(ctx context.Context, out io.Writer, model chat.Model) error {
 	return nil
 }
 
-func serve(ctx context.Context, model chat.Model) error {
+func serve(ctx context.Context, out io.Writer, model chat.Model) error {
 	var missing []string
 	env := func(name string) string {
 		value := strings.TrimSpace(os.Getenv(name))
@@ -98,17 +96,7 @@ func serve(ctx context.Context, model chat.Model) error {
 		return err
 	}
 	defer stop()
-
-	server := &http.Server{Addr: *addr, Handler: h, ReadTimeout: 10 * time.Second}
-	failed := make(chan error, 1)
-	go func() { failed <- server.ListenAndServe() }()
-	log.Print("serving Slack's events on ", *addr)
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-		return server.Shutdown(context.WithoutCancel(ctx))
-	}
+	return demo.Serve(ctx, out, *addr, h)
 }
 
 // script makes a summary of the message's own words, so it serves for any message.
@@ -122,7 +110,7 @@ var userMention = regexp.MustCompile(`<@\w+>`)
 func main() {
 	demo.Main(script, func(ctx context.Context, out io.Writer, model chat.Model) error {
 		if *addr != "" {
-			return serve(ctx, model)
+			return serve(ctx, out, model)
 		}
 		return demonstrate(ctx, out, model)
 	})

@@ -44,7 +44,7 @@ func run(ctx context.Context, out io.Writer, model chat.Model) error {
 		return err
 	}
 	defer func() {
-		if err := tracer.Close(context.WithoutCancel(ctx)); err != nil {
+		if err := tracer.Close(ctx); err != nil {
 			log.Print(err)
 		}
 	}()
@@ -81,7 +81,7 @@ func runServer(ctx context.Context, out io.Writer, model chat.Model, trace graph
 	if err != nil {
 		return err
 	}
-	return serve(ctx, out, *addr, d.handler(known))
+	return demo.Serve(ctx, out, *addr, d.handler(known))
 }
 
 func demonstrate(ctx context.Context, out io.Writer, d *desk) error {

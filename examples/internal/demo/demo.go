@@ -1,5 +1,5 @@
 // Package demo is what the examples that talk to a model have in common: the
-// choice between a real model and an offline one, and a transcript's layout.
+// choice between a real model and an offline one, a transcript's layout and a server.
 package demo
 
 import (
