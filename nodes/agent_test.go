@@ -18,7 +18,6 @@ import (
 	"github.com/superstep-go/superstep/nodes"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
-	"github.com/superstep-go/superstep/nodes/chat/openai"
 	"github.com/superstep-go/superstep/reducers"
 )
 
@@ -64,17 +63,27 @@ func texts(messages []chat.Message) (texts []string) {
 	return texts
 }
 
-// overHTTP puts the real adapter, and a server that checks transcripts, before model.
-func overHTTP(t *testing.T, model chat.Model) chat.Model {
-	t.Helper()
-	client, err := openai.New(openai.Config{Model: "m", BaseURL: chattest.NewServer(t, model).URL})
-	require.NoError(t, err)
-	return client
+// strict checks, as a provider does, that each call is followed at once by its result.
+func strict(t *testing.T, model chat.Model) chat.Model {
+	return chat.NewModel("strict", func(ctx context.Context, req chat.Request) (chat.Message, error) {
+		var awaited []chat.ToolCall
+		for _, m := range req.Messages {
+			if m.Role != chat.RoleTool {
+				assert.Empty(t, awaited, "calls without results")
+				awaited = m.ToolCalls
+			} else if assert.NotEmpty(t, awaited, "a result without a call") {
+				assert.Equal(t, awaited[0].ID, m.CallID)
+				awaited = awaited[1:]
+			}
+		}
+		assert.Empty(t, awaited, "calls without results")
+		return model.Generate(ctx, req)
+	})
 }
 
 func TestAnAgentRunsEveryCallAndStreamsUnderTheStoredIDs(t *testing.T) {
 	script := chattest.Script(chattest.Say("Let me see.").Call("shout", `{"word":"a"}`).Call("shout", `{"word":"b"}`), chattest.Say("A and B"))
-	thread := threadOf(t, checkpoint.NewMemory(), agent{Model: overHTTP(t, script), System: "Be brief.", Tools: []chat.Tool{shout}})
+	thread := threadOf(t, checkpoint.NewMemory(), agent{Model: strict(t, script), System: "Be brief.", Tools: []chat.Tool{shout}})
 
 	streamed := map[string]string{}
 	for event, err := range thread.Stream(graph.Custom).Invoke(t.Context(), saying("hi")) {
@@ -143,7 +152,7 @@ func cancelledMidStream(t *testing.T) checkpoint.Store {
 }
 
 func TestTextThatWasSeenBeforeACancellationIsKeptAsPartial(t *testing.T) {
-	next := agent{Model: overHTTP(t, chattest.Script(chattest.Say("Fine.")))}
+	next := agent{Model: strict(t, chattest.Script(chattest.Say("Fine.")))}
 	result, err := threadOf(t, cancelledMidStream(t), next).Invoke(t.Context(), saying("stop"), graph.DiscardPending())
 	require.NoError(t, err)
 	messages := result.State.Messages.Get()
@@ -167,7 +176,7 @@ func TestATurnAfterACancelledToolSendsAValidTranscript(t *testing.T) {
 		return "", ctx.Err()
 	})
 	script := chattest.Script(chattest.Call("hang", ""), chattest.Say("Fine."))
-	thread := threadOf(t, checkpoint.NewMemory(), agent{Model: overHTTP(t, script), Tools: []chat.Tool{hangs}})
+	thread := threadOf(t, checkpoint.NewMemory(), agent{Model: strict(t, script), Tools: []chat.Tool{hangs}})
 	_, err := thread.Invoke(ctx, saying("hi"))
 	require.ErrorIs(t, err, context.Canceled)
 

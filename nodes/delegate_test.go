@@ -57,7 +57,7 @@ func TestAHandOffPassesTheConversationToOneAgent(t *testing.T) {
 			chattest.Call("hand_off_to_billing", "").Call("shout", `{"word":"a"}`)),
 		Tools: []chat.Tool{nodes.HandOff[state]("billing", ""), nodes.HandOff[state]("baggage", ""), shout},
 	}, graph.GoesTo("billing", "baggage"))
-	add(agent{Name: "billing", Model: overHTTP(t, chattest.Script(chattest.Say("Billing here.")))})
+	add(agent{Name: "billing", Model: strict(t, chattest.Script(chattest.Say("Billing here.")))})
 	add(agent{Name: "baggage", Model: chattest.Script()})
 	b.AddEdge(graph.Start, "triage")
 	g, err := b.Compile(graph.WithCheckpointer(checkpoint.NewMemory()))

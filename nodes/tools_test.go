@@ -44,7 +44,7 @@ func TestCallsRunAtOnceAndAnswerInOrder(t *testing.T) {
 
 func TestAModelsMistakesGoBackToIt(t *testing.T) {
 	script := chattest.Script(chattest.Call("whis\x00per", "{}").Call("shout", `{"word":`).Call("shout", `{"word":1}`), done)
-	messages := run(t, agent{Model: overHTTP(t, script), Tools: []chat.Tool{shout}}).Messages.Get()
+	messages := run(t, agent{Model: strict(t, script), Tools: []chat.Tool{shout}}).Messages.Get()
 	for i, want := range []string{"the tools are: shout", "one JSON object", "invalid arguments"} {
 		assert.Contains(t, messages[2+i].Text, want)
 		assert.True(t, messages[2+i].Failed)

@@ -1,4 +1,6 @@
-package nodes_test
+// Package speed_test times agents. It stands apart from package nodes, whose users
+// would otherwise download SQLite for its sake.
+package speed_test
 
 import (
 	"context"
@@ -18,6 +20,20 @@ import (
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
 )
+
+type (
+	state = chat.Conversation
+	agent = nodes.Agent[state]
+	word  struct {
+		Word string `json:"word"`
+	}
+)
+
+var shout = chat.NewTool("shout", "", func(_ context.Context, w word) (string, error) { return strings.ToUpper(w.Word), nil })
+
+func saying(text string) func(*state) {
+	return func(s *state) { s.Messages.Append(chat.User(text)) }
+}
 
 // BenchmarkTurnWith8ToolCalls measures what the library adds to one turn on a new
 // thread: a reply with 8 calls, their results and a last reply. The model and the
@@ -80,8 +96,10 @@ func BenchmarkTurnOfALongChat(b *testing.B) {
 	} {
 		for _, messages := range []int{1000, 10_000} {
 			b.Run(fmt.Sprintf("hook=%s/messages=%d", name, messages), func(b *testing.B) {
-				thread := threadOf(b, checkpoint.NewMemory(), agent{Model: model, BeforeModel: hooks})
-				_, err := thread.Invoke(b.Context(), func(s *state) {
+				g, err := agent{Name: "agent", Model: model, BeforeModel: hooks}.Compile(graph.WithCheckpointer(checkpoint.NewMemory()))
+				require.NoError(b, err)
+				thread := g.Thread("t")
+				_, err = thread.Invoke(b.Context(), func(s *state) {
 					s.Messages.Append(slices.Repeat([]chat.Message{chat.User(text), chat.Assistant(text)}, messages/2)...)
 				})
 				require.NoError(b, err)

@@ -1,4 +1,4 @@
-package memory_test
+package sqlite_test
 
 import (
 	"context"
@@ -25,7 +25,7 @@ import (
 	"github.com/superstep-go/superstep/nodes/memory/sqlite"
 )
 
-func open(t *testing.T, options ...memory.Option) (*memory.Store, checkpoint.Store) {
+func openWithThreads(t *testing.T, options ...memory.Option) (*memory.Store, checkpoint.Store) {
 	checkpoints, err := threads.Open(t.Context(), filepath.Join(t.TempDir(), "app.db"))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, checkpoints.Close()) })
@@ -44,7 +44,7 @@ func call(t *testing.T, tool chat.Tool, args string) chat.Message {
 func TestAnAgentRemembersAcrossThreadsForOneUserOnly(t *testing.T) {
 	type state struct{ chat.Conversation }
 	type userKey struct{}
-	store, checkpoints := open(t)
+	store, checkpoints := openWithThreads(t)
 	tools := store.ReadWriteTools(func(ctx context.Context) (memory.Namespace, error) {
 		user, _ := ctx.Value(userKey{}).(string)
 		return memory.Namespace{"users", user}, nil
@@ -80,7 +80,7 @@ func TestAnAgentRemembersAcrossThreadsForOneUserOnly(t *testing.T) {
 }
 
 func TestTools(t *testing.T) {
-	store, _ := open(t, memory.WithClock(func() time.Time { return time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC) }))
+	store, _ := openWithThreads(t, memory.WithClock(func() time.Time { return time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC) }))
 	readOnly := store.ReadTools(memory.In("ada"))
 	require.Len(t, readOnly, 1)
 	tools := store.ReadWriteTools(memory.In("ada"))
@@ -112,45 +112,10 @@ func TestABadEmbeddingStoresNothing(t *testing.T) {
 			return vectors, nil
 		}))
 		require.NoError(t, err)
-		store, _ := open(t, memory.WithEmbedder("langchaingo", embedder))
+		store, _ := openWithThreads(t, memory.WithEmbedder("langchaingo", embedder))
 		assert.ErrorContains(t, store.Put(t.Context(), memory.Namespace{"ada"}, "seat", Note{"Aisle."}), cause)
 		_, err = store.Get(t.Context(), memory.Namespace{"ada"}, "seat")
 		assert.ErrorIs(t, err, memory.ErrNotFound)
-	}
-}
-
-func TestFilter(t *testing.T) {
-	item := memory.Item{Value: jsontext.Value(
-		`{"kind": "fact", "amount": 420, "id": 9007199254740993, "day": "2030-01-02", "tags": ["a", 1], "to": {"city": "Rome"}, "note": null}`)}
-	for filter, want := range map[string]bool{
-		`{"kind": "fact", "amount": 4.2e2}`:          true,
-		`{"kind": "fact", "amount": "420"}`:          false,
-		`{"id": 9007199254740993}`:                   true,
-		`{"id": 9007199254740992}`:                   false,
-		`{"amount": {"$gte": 420, "$lt": 500}}`:      true,
-		`{"amount": {"$gt": 420}}`:                   false,
-		`{"amount": {"$lte": "500"}}`:                false,
-		`{"day": {"$gt": "2029-12-31"}}`:             true,
-		`{"kind": {"$in": ["fact", "summary"]}}`:     true,
-		`{"kind": {"$nin": ["fact"]}}`:               false,
-		`{"tags": ["a", 1], "to": {"city": "Rome"}}`: true,
-		`{"kind": ["fact"]}`:                         false,
-		`{"note": null}`:                             true,
-		`{"absent": null}`:                           false,
-		`{"absent": {"$ne": 1}}`:                     true,
-	} {
-		where, err := memory.Filter(jsontext.Value(filter))
-		require.NoError(t, err, filter)
-		assert.Equal(t, want, where(item), filter)
-	}
-	for _, filter := range []string{`[]`, `{"a": {"$regex": "x"}}`, `{"a": {"$in": 1}}`, `{"a": {"$eq": 1, "b": 2}}`} {
-		_, err := memory.Filter(jsontext.Value(filter))
-		assert.ErrorIs(t, err, memory.ErrInvalid, filter)
-	}
-	for _, filter := range []string{``, `null`, `{}`} {
-		where, err := memory.Filter(jsontext.Value(filter))
-		require.NoError(t, err)
-		assert.Nil(t, where, filter)
 	}
 }
 
@@ -162,7 +127,7 @@ func TestALongItemFitsAnEmbeddersLimitAndIsFoundByAllItsWords(t *testing.T) {
 		return [][]float32{{1}}, nil
 	}))
 	require.NoError(t, err)
-	store, _ := open(t, memory.WithEmbedder("small", embedder))
+	store, _ := openWithThreads(t, memory.WithEmbedder("small", embedder))
 	ns := memory.Namespace{"pages"}
 	require.NoError(t, store.Put(t.Context(), ns, "long", map[string]string{"text": strings.Repeat("€", 5000) + " teapot"}))
 	hits, err := store.Search(t.Context(), ns, memory.Query{Text: "teapot", Match: memory.Words})

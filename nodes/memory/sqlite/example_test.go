@@ -1,4 +1,4 @@
-package memory_test
+package sqlite_test
 
 import (
 	"context"
@@ -40,7 +40,7 @@ func Example() {
 	// Output: seat {"text":"Prefers an aisle seat."} dana
 }
 
-func ExampleWithEmbedder() {
+func Example_embedder() {
 	ctx := context.Background()
 	checkpoints, remove := temporaryCheckpointer(ctx)
 	defer remove()
@@ -61,7 +61,7 @@ func ExampleWithEmbedder() {
 	// Output: {"text":"Is vegan."} <nil>
 }
 
-func ExampleStore_ReadWriteTools() {
+func Example_tools() {
 	ctx := context.Background()
 	checkpoints, remove := temporaryCheckpointer(ctx)
 	defer remove()
