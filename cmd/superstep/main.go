@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -22,8 +23,9 @@ import (
 )
 
 type commands struct {
-	Database database `embed:""`
-	JSON     bool     `help:"Print JSON, for scripts."`
+	Database database         `embed:""`
+	JSON     bool             `help:"Print JSON, for scripts."`
+	Version  kong.VersionFlag `help:"Print the version, and stop."`
 
 	Threads threadsCmd `cmd:"" group:"Read" help:"List threads, newest first."`
 	Show    showCmd    `cmd:"" group:"Read" help:"Show a thread's state and what it waits for."`
@@ -74,7 +76,7 @@ func run(ctx context.Context, c *console, args []string) error {
 		kong.Description("See what the threads in a database did, and move, fork or remove them."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(c.Writer, c.notes.Writer),
-		kong.Vars{"statuses": "empty,running,interrupted,sleeping,paused,failed,done"},
+		kong.Vars{"version": version(), "statuses": "empty,running,interrupted,sleeping,paused,failed,done"},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	).Parse(args)
 	if err != nil {
@@ -83,4 +85,12 @@ func run(ctx context.Context, c *console, args []string) error {
 	c.json = cli.JSON
 	err = parsed.Run(&cli.Database, c)
 	return errors.Join(err, cli.Database.close())
+}
+
+// version is that of the module that the command was built from.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return "superstep " + info.Main.Version
+	}
+	return "superstep"
 }

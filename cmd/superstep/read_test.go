@@ -251,3 +251,17 @@ func TestAKeyFileOpensEncryptedThreads(t *testing.T) {
 	assert.EqualError(t, show("\n"+hex.EncodeToString(old)).err, "--key-file: line 2: want a key's id, a space, and its 32 bytes in hex or base64")
 	assert.Contains(t, show("\uFEFF# keys\r\nnew "+hex.EncodeToString(current)+"\r\n old\t"+base64.StdEncoding.EncodeToString(old)+"\r\n").out, "kettle")
 }
+
+func TestADeadlineThatHasPassedIsMarked(t *testing.T) {
+	s := newShop(t, sqliteFile(t))
+	s.start("R-1", "kettle", 40)
+	d, err := checkpoint.Export(t.Context(), s.store, "R-1")
+	require.NoError(t, err)
+	for id, left := range map[string]time.Duration{"late": -time.Minute, "early": time.Hour} {
+		d.Thread.WakeAt = time.Now().Add(left)
+		require.NoError(t, checkpoint.Import(t.Context(), s.store, id, d))
+	}
+	listing := s.run("threads")
+	assert.Regexp(t, `late +refund +interrupted \(overdue\)`, listing)
+	assert.Equal(t, 1, strings.Count(listing, "overdue"))
+}

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
 	"github.com/superstep-go/superstep/examples/internal/demo"
 	"github.com/superstep-go/superstep/graph"
@@ -27,6 +28,14 @@ import (
 	"github.com/superstep-go/superstep/serve/worker/sqliteworker"
 )
 
+func build(model chat.Model, store checkpoint.Store) (*graph.Graph[chat.Conversation], error) {
+	return nodes.Agent[chat.Conversation]{
+		Name:  "agent",
+		Model: model,
+		Tools: []chat.Tool{nodes.Approve(refund)},
+	}.Compile(graph.WithCheckpointer(store))
+}
+
 // run serves until ctx ends.
 func run(ctx context.Context, out io.Writer, listener net.Listener, path string, model chat.Model) error {
 	store, err := sqlite.Open(ctx, path)
@@ -38,11 +47,7 @@ func run(ctx context.Context, out io.Writer, listener net.Listener, path string,
 	if err != nil {
 		return err
 	}
-	agent, err := nodes.Agent[chat.Conversation]{
-		Name:  "agent",
-		Model: model,
-		Tools: []chat.Tool{nodes.Approve(refund)},
-	}.Compile(graph.WithCheckpointer(store))
+	agent, err := build(model, store)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/examples/internal/indextest"
 )
 
 // serve starts the server. send sends it a request under a host name, or its own if that is empty.
@@ -66,4 +69,10 @@ func TestTheDemonstrationEndsByItself(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, demonstrate(t.Context(), &out, offline))
 	assert.Regexp(t, `(?s)waits for approval.*the agent says "Done. Order 1042 is refunded."`, out.String())
+}
+
+func TestTheIndexShowsTheGraph(t *testing.T) {
+	g, err := build(offline, checkpoint.NewMemory())
+	require.NoError(t, err)
+	indextest.AssertDrawn(t, g)
 }

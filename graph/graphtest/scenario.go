@@ -229,7 +229,7 @@ func (s Scenario[S]) steady(t testing.TB) *performance[S] {
 		t.Fatal(err)
 	}
 	if faults := again.against(want); faults != nil {
-		t.Fatalf("two undisturbed plays differ, so the graph depends on timing, the clock or something that its plays share:\n%s", strings.Join(faults, "\n"))
+		t.Fatalf("two undisturbed plays differ, so the graph depends on timing, the clock, the text of an idempotency key or something that its plays share:\n%s", strings.Join(faults, "\n"))
 	}
 	return want
 }

@@ -101,16 +101,26 @@ func (b *Browser) Open(url string) {
 // Click clicks the first element that matches, with the mouse.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
-	b.WaitText(selector, "")
-	b.Run(chromedp.Click(chromedp.CSS(selector)))
+	at := poll[[]float64](b, onceShown(selector, `[box.x + box.width / 2, box.y + box.height / 2]`))
+	b.Run(chromedp.MouseClickXY(at[0], at[1]))
 }
 
 // Fill types text into a field, in place of what it holds.
 func (b *Browser) Fill(selector, text string) {
 	b.t.Helper()
-	b.WaitText(selector, "")
-	b.Eval(fmt.Sprintf(`document.querySelector(%s).value = ""`, quote(selector)), nil)
-	b.Run(chromedp.SendKeys(chromedp.CSS(selector), text))
+	b.Wait(onceShown(selector, `(e.value = "", e.focus(), true)`))
+	b.Press(text)
+}
+
+// onceShown is a script that scrolls to the first match e and gives an expression of
+// it and its box, or null until it is shown and the page's scripts have run. Being
+// one script, it holds no node that the page could replace meanwhile.
+func onceShown(selector, expression string) string {
+	return fmt.Sprintf(`(e => {
+		e?.scrollIntoViewIfNeeded();
+		const box = e?.getClientRects()[0];
+		return box && document.readyState == "complete" ? %s : null;
+	})(document.querySelector(%s))`, expression, quote(selector))
 }
 
 // Press presses keys: characters, or the constants of package chromedp/kb.
@@ -132,16 +142,22 @@ func (b *Browser) Eval(script string, out any) {
 // Wait waits until a JavaScript expression is true, in this page or one that follows.
 func (b *Browser) Wait(condition string) {
 	b.t.Helper()
+	poll[bool](b, "Boolean("+condition+") || null")
+}
+
+// poll evaluates a script until it gives something other than null.
+func poll[T any](b *Browser, script string) T {
+	b.t.Helper()
 	ticker := time.NewTicker(20 * time.Millisecond)
 	defer ticker.Stop()
 	for deadline := time.Now().Add(patience); ; <-ticker.C {
-		met, err := run(b, chromedp.Evaluate[bool]("Boolean("+condition+")"))
-		if met {
-			return
+		result, err := run(b, chromedp.Evaluate[*T](script))
+		if err == nil && result != nil {
+			return *result
 		}
 		if time.Now().After(deadline) {
 			page, _ := run(b, chromedp.Evaluate[string]("document.body.innerText"))
-			b.t.Fatalf("waited in vain for %s (error: %v); the page says:\n%s", condition, err, page)
+			b.t.Fatalf("waited in vain for %s (error: %v); the page says:\n%s", script, err, page)
 		}
 	}
 }

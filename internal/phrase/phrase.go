@@ -28,10 +28,15 @@ func Count(n int, thing string) string {
 	return fmt.Sprintf("%d %ss", n, thing)
 }
 
-// Standing is a thread's status, and whether a running one has lost its owner.
+// Standing is a thread's status, and whether it needs recovering: because it has
+// lost its owner, or because a deadline or the end of a sleep has passed.
 func Standing(row checkpoint.Thread) string {
-	if row.Status == checkpoint.Running && !row.Leased {
+	switch {
+	case row.Leased:
+	case row.Status == checkpoint.Running:
 		return "running (no owner)"
+	case !row.WakeAt.IsZero() && time.Now().After(row.WakeAt):
+		return string(row.Status) + " (overdue)"
 	}
 	return string(row.Status)
 }

@@ -71,7 +71,7 @@ func (a *assistant) writes(field string, values jsontext.Value) (jsontext.Value,
 	for _, name := range slices.Sorted(maps.Keys(channels)) {
 		i := slices.IndexFunc(a.topology.Channels, func(c checkpoint.Channel) bool { return c.Name == name })
 		if i < 0 || !allows(a.Write, name) {
-			return nil, invalid("%s.%s: there is no such channel that callers may write", field, name)
+			return nil, invalid("%s.%s: callers may write only the channels %q", field, name, a.writable())
 		}
 		if untyped.IsChat(a.topology.Channels[i]) {
 			var err error
@@ -81,6 +81,15 @@ func (a *assistant) writes(field string, values jsontext.Value) (jsontext.Value,
 		}
 	}
 	return marshal(channels)
+}
+
+func (a *assistant) writable() (names []string) {
+	for _, c := range a.topology.Channels {
+		if allows(a.Write, c.Name) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
 // values returns what callers may see of a state that is encoded as a JSON object.

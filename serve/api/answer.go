@@ -59,6 +59,9 @@ func checkAnswer(q graph.Question, answer jsontext.Value) error {
 		return fmt.Errorf("the schema of node %q's question: %w", q.Node, err)
 	}
 	if err := resolved.Validate(value); err != nil {
+		for errors.Unwrap(err) != nil { // the others give its place in the schema
+			err = errors.Unwrap(err)
+		}
 		return invalid("command.resume: does not fit the question of node %q, whose answer has the form %s: %v", q.Node, formOf(&schema), err)
 	}
 	return nil

@@ -4,11 +4,11 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/superstep-go/superstep/serve/internal/loopback"
 )
 
 // An Authenticator names the caller of a request. Whatever a caller creates belongs
@@ -24,8 +24,7 @@ func Open(*http.Request) (string, error) { return Anonymous, nil }
 // Loopback lets in programs on this machine. It turns away what a proxy says that it
 // forwarded, and a page whose host name has been pointed at this machine.
 func Loopback(r *http.Request) (string, error) {
-	forwarded := r.Header.Get("Forwarded") + r.Header.Get("X-Forwarded-For") + r.Header.Get("X-Real-Ip")
-	if !isLoopback(r.RemoteAddr) || !isLoopback(r.Host) || forwarded != "" {
+	if !loopback.Request(r) {
 		return "", errors.New("this server is open only to callers on its own machine")
 	}
 	return Anonymous, nil
@@ -34,16 +33,7 @@ func Loopback(r *http.Request) (string, error) {
 // LoopbackOrigin is a [Config.AllowOrigin] for pages served from this machine.
 func LoopbackOrigin(origin string) bool {
 	u, err := url.Parse(origin)
-	return err == nil && isLoopback(u.Host)
-}
-
-func isLoopback(address string) bool {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		host = strings.Trim(address, "[]")
-	}
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+	return err == nil && loopback.Host(u.Host)
 }
 
 // Keys lets in the callers who send their key, as X-Api-Key or as a bearer token.

@@ -67,5 +67,5 @@ func Example() {
 	}
 	// Output:
 	// 200 {"nights":3,"price":300}
-	// 422 {"detail":"input.price: there is no such channel that callers may write"}
+	// 422 {"detail":"input.price: callers may write only the channels [\"nights\"]"}
 }

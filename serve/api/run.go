@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -86,6 +87,8 @@ func (s *server) submit(c *call, b *submission) (run, error) {
 	record, err := s.Worker.Enqueue(c.Context(), b.request)
 	if errors.Is(err, worker.ErrBusy) {
 		return run{}, invalid("the thread has a run that has not ended; wait for it, or choose another multitask_strategy")
+	} else if errors.Is(err, worker.ErrNotFound) && b.IfNotExists == "create" {
+		return run{}, cmp.Or(checkThreadID(b.request.Thread), err)
 	} else if err != nil {
 		return run{}, err
 	}
@@ -154,9 +157,15 @@ func (s *server) await(c *call, r run, tied bool) error {
 
 func failure(kind, message string) object { return object{"error": kind, "message": message} }
 
+// failure is why the run failed, with any remedy in the protocol's words.
+func (r run) failure() object {
+	return failure("GraphError", strings.Replace(r.Error, graph.ErrUnfinished.Error(),
+		`the thread has unfinished tasks; resume it, continue it with no input, or drop them with the multitask_strategy "interrupt"`, 1))
+}
+
 func (s *server) result(c *call, r run) (object, error) {
 	if r.Status == worker.Failed {
-		return object{"__error__": failure("GraphError", r.Error)}, nil
+		return object{"__error__": r.failure()}, nil
 	}
 	result, err := s.Worker.Result(c.Context(), r.Run)
 	if errors.Is(err, graph.ErrEmptyThread) {

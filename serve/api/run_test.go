@@ -177,3 +177,19 @@ func TestThreadsAreSortedPagedAndFiltered(t *testing.T) {
 		}
 	})
 }
+
+func TestInputDropsUnfinishedWorkOnlyInAChatOrWhenAsked(t *testing.T) {
+	s := soloSite(t)
+	thread := s.thread()
+	wait := "POST " + thread + "/runs/wait"
+	asked := field(t, s.must(wait, `{"assistant_id":"claim","input":{"amount":5}}`), "__interrupt__", 0)
+	assert.Contains(t, field(t, s.must(wait, `{"assistant_id":"claim","input":{"amount":5}}`), "__error__", "message"), "multitask_strategy")
+	assert.Equal(t, asked, field(t, s.must("GET "+thread+"/state", ""), "interrupts", 0))
+	again := s.must(wait, `{"assistant_id":"claim","input":{"amount":6},"multitask_strategy":"interrupt"}`)
+	assert.Equal(t, 6.0, field(t, again, "__interrupt__", 0, "value", "amount"))
+	assert.Equal(t, "string", field(t, again, "__interrupt__", 0, "response_schema", "type"))
+
+	wait = "POST " + s.thread() + "/runs/wait"
+	s.must(wait, say("refund"))
+	assert.Contains(t, said(t, s.must(wait, say("never mind"))), "You said never mind")
+}

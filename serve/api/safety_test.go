@@ -115,6 +115,7 @@ func TestACallerReachesOnlyWhatIsTheirs(t *testing.T) {
 		bob.refuses(409, "taken", "POST /threads", `{"thread_id":"`+hosts+`"}`)
 		bob.refuses(404, "not found", "POST /threads/"+hosts+"/runs/wait", say("x", `"if_not_exists":"create"`))
 		bob.refuses(422, "UUID", "POST /threads", `{"thread_id":"CLM-1002"}`)
+		bob.refuses(422, "UUID", "POST /threads/CLM-1002/runs/wait", say("x", `"if_not_exists":"create"`))
 	})
 }
 

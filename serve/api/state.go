@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -81,14 +82,22 @@ type task struct {
 }
 
 type interrupt struct {
-	ID    string         `json:"id"`
-	Value jsontext.Value `json:"value"`
+	ID     string         `json:"id"`
+	Value  jsontext.Value `json:"value"`
+	Schema jsontext.Value `json:"response_schema,omitzero"`
+	// These two are not in LangGraph's protocol.
+	Deadline time.Time `json:"deadline,omitzero"`
+	Reason   string    `json:"reason,omitzero"`
+}
+
+func interruptOf(q graph.Question) interrupt {
+	return interrupt{q.ID, q.Value, q.Schema, q.Deadline.UTC(), q.Reason}
 }
 
 func interruptsOf(questions []graph.Question) []interrupt {
 	interrupts := make([]interrupt, len(questions))
 	for i, q := range questions {
-		interrupts[i] = interrupt{q.ID, q.Value}
+		interrupts[i] = interruptOf(q)
 	}
 	return interrupts
 }
@@ -104,7 +113,7 @@ func (t thread) tasks(s *untyped.Snapshot) []task {
 	}
 	for _, q := range s.Interrupts {
 		if i := slices.Index(s.Next, slices.Concat(q.Path, []string{q.Node})[0]); i >= 0 {
-			tasks[i].Interrupts = append(tasks[i].Interrupts, interrupt{q.ID, q.Value})
+			tasks[i].Interrupts = append(tasks[i].Interrupts, interruptOf(q))
 		}
 	}
 	return tasks

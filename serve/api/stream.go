@@ -102,7 +102,7 @@ func (s *server) stream(c *call, f feed, after int64, tied bool) error {
 		return err
 	}
 	if buffer = nil; f.Status == worker.Failed {
-		buffer, _ = appendFrame(buffer, "error", 0, failure("GraphError", f.Error))
+		buffer, _ = appendFrame(buffer, "error", 0, f.failure())
 	}
 	buffer, _ = appendFrame(buffer, "end", 0, object{"run_id": f.ID, "status": runStatuses[f.Status]}) // strings always encode
 	line.close()

@@ -66,7 +66,7 @@ func (s *server) readSubmission(c *call) (*submission, error) {
 		return nil, err
 	}
 	b.assistant, b.request = a, worker.Request{
-		Graph: a.name, Thread: c.PathValue("thread"), Owner: c.caller, Strategy: b.Strategy, DiscardPending: true,
+		Graph: a.name, Thread: c.PathValue("thread"), Owner: c.caller, Strategy: b.Strategy,
 		Delay:       time.Duration(b.AfterSeconds * float64(time.Second)),
 		PauseBefore: a.nodes(b.InterruptBefore), PauseAfter: a.nodes(b.InterruptAfter),
 		Subgraphs: b.StreamSubgraphs,
@@ -77,9 +77,30 @@ func (s *server) readSubmission(c *call) (*submission, error) {
 	if at, err := b.number(); err != nil {
 		return nil, err
 	} else if at != 0 || given(b.Command.Resume) {
-		return b, s.bindToHead(c, b)
+		if err := s.bindToHead(c, b); err != nil {
+			return nil, err
+		}
 	}
+	b.request.DiscardPending = b.supersedes()
 	return b, nil
+}
+
+// supersedes reports whether the run may drop what its thread has left unfinished.
+// A chat goes on from any new message. Other input must say so, or a request that
+// is sent twice would withdraw an approval, or pay again under a new key.
+func (b *submission) supersedes() bool {
+	r := &b.request
+	if r.Goto != nil || r.At != 0 || r.Strategy == worker.Interrupt || r.Strategy == worker.Rollback {
+		return true
+	}
+	var input map[string]jsontext.Value
+	_ = json.Unmarshal(r.Input, &input) // it is an object, or there is none
+	for channel := range input {
+		if !b.assistant.chat[channel] {
+			return false
+		}
+	}
+	return len(input) > 0
 }
 
 // nodes expands "*".

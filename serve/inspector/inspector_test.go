@@ -209,3 +209,17 @@ func TestAWideStepAndALargeValueMakeASmallPage(t *testing.T) {
 	}
 	assert.Greater(t, get(inspector.New(store), "/state.json?thread=t").Body.Len(), 1_000_000)
 }
+
+func TestGoingFarBackSkipsTheStepsBetween(t *testing.T) {
+	store := &meteredStore{Store: checkpoint.NewMemory()}
+	countTo(t, store, "t", 3000)
+	ui := inspector.New(store)
+	for _, step := range []int{1, 1500} {
+		store.read.Store(0)
+		page := get(ui, fmt.Sprint("/?thread=t&step=", step)).Body.String()
+		assert.Contains(t, page, fmt.Sprintf("Step <b>%d</b> of 3000", step))
+		assert.Contains(t, page, fmt.Sprintf(`<span class="number">%d</span>`, step+30))
+		assert.NotContains(t, page, `<span class="number">3000</span>`)
+		assert.Less(t, store.read.Load(), int64(1000))
+	}
+}

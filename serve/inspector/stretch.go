@@ -2,7 +2,6 @@ package inspector
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -48,36 +47,6 @@ func stretchOf(lineage iter.Seq2[*checkpoint.Checkpoint, error], step int) (*str
 	return s, nil
 }
 
-// lineage yields a top-level checkpoint and its ancestors, each with the step
-// that made it, back to the first or to where the thread was pruned.
-func (in *inspector) lineage(ctx context.Context, thread string, c *checkpoint.Checkpoint) iter.Seq2[*checkpoint.Checkpoint, error] {
-	return func(yield func(*checkpoint.Checkpoint, error) bool) {
-		for c := c; c != nil; c = c.Parent {
-			if c.Parent == nil && c.ParentID != 0 {
-				l, err := checkpoint.LoadAt(ctx, in.store, thread, c.ID)
-				if err == nil {
-					c.Parent, c.Ran = l.Head.Parent, l.Head.Ran
-				} else if !errors.Is(err, checkpoint.ErrNotFound) {
-					yield(nil, err)
-					return
-				}
-			}
-			if !yield(c, nil) {
-				return
-			}
-		}
-	}
-}
-
-// ancestry is the lineage of a subgraph's checkpoint, which is read whole.
-func ancestry(c *checkpoint.Checkpoint) iter.Seq2[*checkpoint.Checkpoint, error] {
-	return func(yield func(*checkpoint.Checkpoint, error) bool) {
-		for at := c; at != nil && yield(at, nil); {
-			at = at.Parent
-		}
-	}
-}
-
 // A visit is a place in a thread, read from the store.
 type visit struct {
 	place
@@ -102,7 +71,7 @@ func (in *inspector) visit(ctx context.Context, p place) (v *visit, err error) {
 		}
 		tip = l.Head
 	}
-	if v.top, err = stretchOf(in.lineage(ctx, p.Thread, tip), p.Step); err != nil {
+	if v.top, err = stretchOf(in.lineageNear(ctx, p.Thread, tip, p.Step), p.Step); err != nil {
 		return nil, err
 	}
 	row := v.log.Thread

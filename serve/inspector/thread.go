@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -60,7 +61,7 @@ func (p threadPage) Has(distance int) bool {
 }
 
 func versionOf(row checkpoint.Thread) string {
-	return fmt.Sprintf(`"%s.%d.%s.%t"`, row.Incarnation, row.Revision, row.Status, row.Leased)
+	return fmt.Sprintf(`"%s.%d.%s.%t"`, row.Incarnation, row.Revision, url.QueryEscape(phrase.Standing(row)), row.Leased)
 }
 
 func (in *inspector) serveThread(w http.ResponseWriter, r *http.Request) error {
