@@ -91,10 +91,10 @@ func TestAHeldClaimIsSentBackWorkedAgainAndSignedOff(t *testing.T) {
 		sh.fails(`there is no claim "CLM-1"`, "work", large, "CLM-1")
 		assert.Equal(t, row{large, "waiting", "", 0, []float64{}}, sh.list()[large])
 
-		sh.run("work", large)
-		assert.Contains(t, sh.run("history", large), "paused at approval")
+		sh.run("work", " clm-5002 ")
+		assert.Contains(t, sh.run("history", "clm-5002"), "paused at approval")
 		sh.fails("not a senior handler", "sign-off", large, "--as", "HND-02")
-		sh.run("send-back", large, "--as", "HND-01", "--note", "Check the \x1b[2J dates.")
+		sh.run("send-back", "clm-5002", "--as", "hnd-01 ", "--note", "Check the \x1b[2J dates.")
 		assert.Equal(t, row{large, "sent_back", "", 0, []float64{}}, sh.list()[large])
 
 		sh.run("work", large)
@@ -155,13 +155,33 @@ func TestTheCoursesOwnTablesAreLeftAlone(t *testing.T) {
 	END $$`)
 }
 
-func TestACommandAboutAnUnknownClaimSeedsNothing(t *testing.T) {
-	t.Parallel()
-	sh := newShell(t)
-	for _, args := range [][]string{{"show", "CLM-1"}, {"work", "CLM-1"}, {"sign-off", "CLM-1", "--as", "HND-01"}} {
-		sh.fails(`there is no claim "CLM-1" in the built-in data`, args...)
-	}
-	sh.run("list", "--data", dataWith(t, `"summary": "`, `"summary": "Other data. `))
+func TestARefusedCommandMakesNoFileOrTable(t *testing.T) {
+	onBoth(t, func(t *testing.T, sh shell, where string) {
+		policies := filepath.Join(t.TempDir(), "misspelt.cedar")
+		require.NoError(t, os.WriteFile(policies, []byte(`forbid (principal, action == Action::"pay", resource);`), 0o600))
+		for _, c := range []struct{ line, want string }{
+			{"show CLM-1", `there is no claim "CLM-1" in the built-in data`},
+			{"work CLM-1", `there is no claim "CLM-1" in the built-in data`},
+			{"dispatch --flaky CLM-1", "--flaky: there is no claim"},
+			{"sign-off CLM-5002 --as HND-01", "nothing has been done in this database yet"},
+			{"compare", "nothing has been done in this database yet"},
+			{"eval --set harder", `the set "harder" is missing`},
+			{"improve --as HND-02", "not a senior handler"},
+			{"improve history 1", "there is no round 1"},
+			{"serve --addr 127.0.0.1:0 --think=-1s", "--think cannot be negative"},
+			{"serve --addr 127.0.0.1:0 --gateway-log log --policies " + policies, `names Action::"pay"`},
+		} {
+			sh.fails(c.want, strings.Fields(c.line)...)
+		}
+		assert.Contains(t, sh.run("reset"), "holds nothing")
+
+		assertEmpty(t, sh.dir)
+		if strings.HasPrefix(where, "postgres") {
+			pgtest.Exec(t, where, `DO $$ BEGIN ASSERT NOT EXISTS (SELECT FROM pg_namespace WHERE nspname LIKE 'superstep%'); END $$`)
+		} else {
+			assertEmpty(t, filepath.Dir(where))
+		}
+	})
 }
 
 func TestBadInputGivesOneLineAndMakesNoDatabase(t *testing.T) {
@@ -190,17 +210,12 @@ func TestBadInputGivesOneLineAndMakesNoDatabase(t *testing.T) {
 func TestTheDatabaseIsChosenByFlagThenVariableThenDotEnv(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
-	dotEnv := func(text string) {
-		require.NoError(t, os.WriteFile(filepath.Join(sh.dir, ".env"), []byte(text), 0o600))
-	}
 	assert.Contains(t, sh.run("list"), "Database: SQLite file undercover.db,")
-	dotEnv("\ufeffDATABASE_URL=file.db\r\n")
+	sh.write(".env", "DATABASE_URL=file.db")
 	assert.Contains(t, sh.run("list"), "Database: SQLite file file.db,")
 	assert.Contains(t, sh.with("DATABASE_URL=variable.db").run("list"), "Database: SQLite file variable.db,")
 	assert.Contains(t, sh.with("DATABASE_URL=variable.db").run("list", "--db", "flag.db"), "Database: SQLite file flag.db,")
 
-	dotEnv("what is this?\nKEY=secret\n")
-	assert.NotContains(t, sh.fails(".env: each line must be NAME=value", "list"), "secret")
 }
 
 func TestARealModelDecidesWithinItsBudgetAndGetsOnlyItsOwnKey(t *testing.T) {

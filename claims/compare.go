@@ -9,75 +9,51 @@ import (
 
 	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/claims/internal/scoreboard"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
-
-type runsCmd struct{}
-
-func (runsCmd) Run(ctx context.Context, s *sources) error {
-	runs, err := s.runs(ctx)
-	if err != nil {
-		return err
-	}
-	if len(runs) == 0 {
-		stdout.Linef(`There is no run yet. "claims eval" makes one.`)
-		return nil
-	}
-	rows := [][]string{{"RUN", "OF", "DECIDED BY", "STATUS", "ACCURACY", "SPENT"}}
-	for _, run := range runs {
-		accuracy := "-"
-		if run.Status == firm.Finished {
-			accuracy = fmt.Sprintf("%.2f", run.Scores(scoreboard.DefaultCosts).Accuracy.Value)
-		}
-		rows = append(rows, []string{fmt.Sprint(run.Number), run.Label(), run.Decider(), string(run.Status), accuracy, fmt.Sprintf("$%.4f", run.Spent())})
-	}
-	stdout.Table("", rows, 0, 4, 5)
-	return nil
-}
-
-func (s *sources) runs(ctx context.Context) ([]scoreboard.Run, error) {
-	o, err := s.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer o.Close()
-	return scoreboard.List(ctx, &firm.Firm{Store: o.Store})
-}
 
 type compareCmd struct {
 	Runs   []int       `arg:"" optional:"" name:"run" help:"The runs' numbers. By default the last two that finished."`
 	Report reportFlags `embed:""`
 }
 
-func (c compareCmd) Run(ctx context.Context, s *sources) error {
+func (c compareCmd) Run(ctx context.Context, s sources) error {
 	costs, err := c.Report.costs()
 	if err != nil {
 		return err
 	}
-	all, err := s.runs(ctx)
+	o, err := s.reopen(ctx)
 	if err != nil {
 		return err
 	}
-	var chosen []scoreboard.Run
-	for _, n := range c.Runs {
-		if n < 1 || n > len(all) {
-			return fmt.Errorf(`there is no run %d; "claims runs" lists them`, n)
-		} else if all[n-1].Status != firm.Finished {
-			return fmt.Errorf("run %d has no scores: it is %s", n, all[n-1].Status)
+	defer o.Close()
+	if len(c.Runs) == 0 {
+		if c.Runs, err = lastTwo(ctx, o.firm); err != nil {
+			return err
 		}
-		chosen = append(chosen, all[n-1])
 	}
-	if len(chosen) == 0 {
-		finished := slices.DeleteFunc(all, func(r scoreboard.Run) bool { return r.Status != firm.Finished })
-		if len(finished) < 2 {
-			return errors.New(`there are not yet two runs to compare; "claims eval" makes one`)
+	chosen := make([]scoreboard.Run, len(c.Runs))
+	for i, n := range c.Runs {
+		if chosen[i], err = scoreboard.Get(ctx, o.firm, n); err != nil {
+			return err
+		} else if chosen[i].Status != firm.Finished {
+			return fmt.Errorf("run %d has no scores: it is %s", n, chosen[i].Status)
 		}
-		chosen = finished[len(finished)-2:]
 	}
 	if len(chosen) == 1 && !c.Report.JSON {
 		printRun(chosen[0], costs)
 		return nil
 	}
 	return printComparison(chosen, costs, c.Report.JSON)
+}
+
+func lastTwo(ctx context.Context, f *firm.Firm) ([]int, error) {
+	runs, err := scoreboard.List(ctx, f)
+	runs = slices.DeleteFunc(runs, func(r scoreboard.Summary) bool { return r.Status != firm.Finished })
+	if len(runs) < 2 {
+		return nil, cmp.Or(err, errors.New(`there are not yet two runs to compare; "claims eval" makes one`))
+	}
+	return []int{runs[len(runs)-2].Number, runs[len(runs)-1].Number}, nil
 }
 
 func printComparison(runs []scoreboard.Run, costs scoreboard.Costs, asJSON bool) error {
@@ -100,7 +76,7 @@ func printComparison(runs []scoreboard.Run, costs scoreboard.Costs, asJSON bool)
 	stdout.Linef("")
 	rows := [][]string{{"MEASURE (95% INTERVAL)"}}
 	for _, run := range all {
-		stdout.Linef("Run %d: %s, %s, %s", run.Number, run.Label(), run.Decider(), plural(run.Scores.Claims, "claim"))
+		stdout.Linef("Run %d: %s, %s, %s", run.Number, run.Label(), run.Decider(), phrase.Count(run.Scores.Claims, "claim"))
 		rows[0] = append(rows[0], fmt.Sprint("RUN ", run.Number))
 		for i, row := range slices.Concat(run.Scores.Rows(), matrixRows(run.Scores.Matrix)) {
 			if len(rows) == i+1 {

@@ -11,8 +11,8 @@ type criteriaCmd struct {
 	offlineFlag
 }
 
-func (c criteriaCmd) Run(ctx context.Context, s *sources) error {
-	o, err := s.openWith(ctx, c.flags())
+func (c criteriaCmd) Run(ctx context.Context, s sources) error {
+	o, err := s.staff(ctx, c.flags(), models, nil)
 	if err != nil {
 		return err
 	}
@@ -25,13 +25,7 @@ func (c criteriaCmd) Run(ctx context.Context, s *sources) error {
 		return stdout.JSON(criteria)
 	}
 	for i, criterion := range criteria {
-		verdict := "met"
-		if !criterion.Measured {
-			verdict = "not measured"
-		} else if !criterion.Met {
-			verdict = "NOT MET"
-		}
-		stdout.Linef("%d. %s: %s\n   (%s)", i+1, criterion.Name, verdict, criterion.Evidence)
+		stdout.Linef("%d. %s: %s\n   (%s)", i+1, criterion.Name, criterion.Verdict(), criterion.Evidence)
 	}
 	if !criteria[0].Measured {
 		stdout.Linef("\n\"claims eval --set held-out\" measures the first two.")

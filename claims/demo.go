@@ -8,11 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 
+	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
-	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/claims/internal/money"
 )
@@ -27,11 +26,7 @@ type demo struct {
 	small, large backend.Record
 }
 
-func (demoCmd) Run(ctx context.Context, s *sources) error {
-	senior, err := firstSenior(s.dataset.Handlers)
-	if err != nil {
-		return err
-	}
+func (demoCmd) Run(ctx context.Context, s sources) error {
 	if s.DB != "" {
 		stderr.Linef("The demo has a scratch database of its own, and leaves --db alone.")
 	}
@@ -42,12 +37,15 @@ func (demoCmd) Run(ctx context.Context, s *sources) error {
 	defer os.RemoveAll(dir)
 	s.DB = filepath.Join(dir, "demo.db")
 
-	d := demo{path: s.DB, senior: senior}
-	if d.office, err = s.open(ctx); err != nil {
+	d := demo{path: s.DB}
+	if d.office, err = s.open(ctx, nil); err != nil {
 		return err
 	}
 	defer d.Close()
-	if d.runner, err = d.office.runner(firm.Baselines()); err != nil {
+	if d.senior, err = firstSenior(d.firm.Data.Handlers); err != nil {
+		return err
+	}
+	if d.runner, err = d.firm.Runner(agent.Version{}, firm.Baselines()); err != nil {
 		return err
 	}
 	for _, scene := range []func(context.Context) error{d.cast, d.paySmall, d.pauseLarge, d.signOff, d.payAgain, d.history} {
@@ -56,14 +54,6 @@ func (demoCmd) Run(ctx context.Context, s *sources) error {
 		}
 	}
 	return nil
-}
-
-func firstSenior(handlers []dataset.Handler) (string, error) {
-	i := slices.IndexFunc(handlers, func(h dataset.Handler) bool { return h.Senior })
-	if i < 0 {
-		return "", errors.New("handlers.json: this needs a handler who can_approve_over_limit")
-	}
-	return handlers[i].ID, nil
 }
 
 // cast works the queue until one claim has been paid and another held.
@@ -78,8 +68,8 @@ func (d *demo) cast(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if _, seen := first[result(r)]; !seen {
-			first[result(r)] = r
+		if _, seen := first[result(r.Standing())]; !seen {
+			first[result(r.Standing())] = r
 		}
 		if d.small, d.large = first[paid], first[held]; d.small.Claim.ID != "" && d.large.Claim.ID != "" {
 			stdout.Linef("UnderCover is a fictional travel insurer. Deciding its claims is %s.", firm.Baselines().Description)
@@ -108,6 +98,7 @@ func (d *demo) signOff(ctx context.Context) error {
 	}
 	stdout.Linef("\n3. A new process signs it off\n   $ claims sign-off %s --as %s", d.large.Claim.ID, d.senior)
 	child := exec.CommandContext(ctx, program, "sign-off", d.large.Claim.ID, "--as", d.senior, "--db", d.path) //nolint:gosec // this program itself
+	child.Env = append(os.Environ(), "LANGFUSE_PUBLIC_KEY=", "LANGFUSE_SECRET_KEY=")                           // the demo is offline
 	said, err := child.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return fmt.Errorf("sign-off: %w: %s", err, exit.Stderr)
@@ -130,7 +121,7 @@ func (d *demo) history(ctx context.Context) error {
 	if err := printHistory(ctx, "   ", d.runner.Thread(d.large.Claim.ID)); err != nil {
 		return err
 	}
-	stdout.Linef("\nNext: \"go run ./claims work\" decides the whole queue, and claims/README.md is the guide.")
+	stdout.Linef("\nNext: \"claims work\" decides the whole queue, and \"claims serve\" shows it in a browser.")
 	return nil
 }
 

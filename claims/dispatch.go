@@ -9,42 +9,41 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/superstep-go/superstep/claims/internal/backend"
-	"github.com/superstep-go/superstep/claims/internal/baseline"
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
-	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/internal/phrase"
 	"github.com/superstep-go/superstep/internal/terminal"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
 type dispatchCmd struct {
-	Agents int           `placeholder:"N" default:"5" help:"How many claims are worked at once, from 1 to 25 (default: ${default})."`
-	Cap    *int          `placeholder:"N" help:"Take only so many claims, oldest first."`
-	Think  time.Duration `placeholder:"TIME" help:"How long the offline baseline takes over each claim, such as 1s."`
-	Flaky  string        `placeholder:"CLAIM" help:"Give this claim one rate-limit error (429)."`
-	Models modelFlags    `embed:""`
+	Agents int  `placeholder:"N" default:"5" help:"How many claims are worked at once, from 1 to 25 (default: ${default})."`
+	Cap    *int `placeholder:"N" help:"Take only so many claims, oldest first."`
+	thinkFlag
+	Flaky  id         `placeholder:"CLAIM" help:"Give this claim one rate-limit error (429)."`
+	Models modelFlags `embed:""`
 }
 
 func (c dispatchCmd) Validate() error {
-	switch {
-	case c.Cap != nil && *c.Cap < 1:
+	if c.Cap != nil && *c.Cap < 1 {
 		return errors.New("--cap must be 1 or more")
-	case c.Think < 0:
-		return errors.New("--think cannot be negative")
 	}
 	return dispatch.CheckAgents(c.Agents)
 }
 
-func (c dispatchCmd) Run(ctx context.Context, s *sources) error {
-	o, err := s.openWith(ctx, c.Models)
+func (c dispatchCmd) Run(ctx context.Context, s sources) error {
+	c.Models.think = c.Think
+	o, err := s.staff(ctx, c.Models, models, c.checkFlaky)
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	runner, err := c.runner(ctx, o)
+	if c.Flaky != "" {
+		o.team.Agent = flaky(o.team.Agent, string(c.Flaky))
+	}
+	runner, err := o.firm.Runner(o.version, o.team)
 	if err != nil {
 		return err
 	}
@@ -54,7 +53,7 @@ func (c dispatchCmd) Run(ctx context.Context, s *sources) error {
 		OnStart: func(r dispatch.Report) {
 			o.introduce()
 			if done, total = len(r.Results), len(r.Claims); r.Resumed {
-				stderr.Linef("Dispatch %d was cut short after %d of its %s. Finishing it.", r.Number, done, plural(total, "claim"))
+				stderr.Linef("Dispatch %d was cut short after %d of its %s. Finishing it.", r.Number, done, phrase.Count(total, "claim"))
 			}
 		},
 		OnResult: func(r dispatch.Result) {
@@ -75,20 +74,14 @@ func (c dispatchCmd) Run(ctx context.Context, s *sources) error {
 	return printTotals(report, o.team.Name)
 }
 
-func (c dispatchCmd) runner(ctx context.Context, o staffed) (*claimgraph.Runner, error) {
-	if c.Think > 0 {
-		if !o.team.Offline {
-			return nil, errors.New("--think is for the offline baseline; add --offline")
-		}
-		o.team.Agent, o.team.Screener = baseline.Thinking(c.Think)
+func (c dispatchCmd) checkFlaky(ctx context.Context, o staffed) error {
+	if c.Flaky == "" {
+		return nil
 	}
-	if c.Flaky != "" {
-		if _, err := o.Record(ctx, c.Flaky); err != nil {
-			return nil, fmt.Errorf("--flaky: %w", err)
-		}
-		o.team.Agent = flaky(o.team.Agent, c.Flaky)
+	if err := known(c.Flaky)(ctx, o.office); err != nil {
+		return fmt.Errorf("--flaky: %w", err)
 	}
-	return o.firm.Runner(o.version, o.team)
+	return nil
 }
 
 func flaky(model chat.Model, claimID string) chat.Model {
@@ -102,16 +95,8 @@ func flaky(model chat.Model, claimID string) chat.Model {
 	})
 }
 
-// kind is [result] for a claim that was dispatched.
-func kind(r dispatch.Result) string {
-	if r.Status == backend.WaitingForSignOff {
-		return held
-	}
-	return cmp.Or(map[dataset.Outcome]string{dataset.Approve: paid, dataset.Decline: declined, dataset.Refer: referred}[r.Decision], undecided)
-}
-
 func outcome(r dispatch.Result) string {
-	text := kind(r)
+	text := result(r.Standing)
 	switch {
 	case r.Status == backend.LeftForHandler:
 		text = "left for a handler"
@@ -121,7 +106,7 @@ func outcome(r dispatch.Result) string {
 	if r.Error != "" {
 		return text + ": " + terminal.Clip(r.Error, 120)
 	} else if r.FailedCalls > 0 {
-		return text + ", after " + plural(r.FailedCalls, "failed call")
+		return text + ", after " + phrase.Count(r.FailedCalls, "failed call")
 	}
 	return text
 }
@@ -149,20 +134,20 @@ func printTimeline(report dispatch.Report) {
 }
 
 func printTotals(report dispatch.Report, decider string) error {
-	tally, n := map[string]int{}, len(report.Results)
+	counts, n := tally{}, len(report.Results)
 	for _, r := range report.Results {
-		tally[kind(r)]++
+		counts[result(r.Standing)]++
 	}
 	cost, worked := report.Totals()
 	wall := report.Finished.Sub(report.Started).Seconds()
-	printTally(decider, tally)
-	stdout.Linef("%s took %.2f s over %s, whose own times add up to %.2f s: %.1f at once, on average.", plural(report.Agents, "agent"), wall, plural(n, "claim"), worked, worked/wall)
+	counts.print(decider)
+	stdout.Linef("%s took %.2f s over %s, whose own times add up to %.2f s: %.1f at once, on average.", phrase.Count(report.Agents, "agent"), wall, phrase.Count(n, "claim"), worked, worked/wall)
 	stdout.Linef("Per claim: %.2f s and $%.4f. In all: $%.4f.", worked/float64(n), cost/float64(n), cost)
 	if report.Resumed {
 		stdout.Linef("The time includes the gap before it was resumed. What was lost in flight is not counted.")
 	}
 	if open := slices.DeleteFunc(report.Results, func(r dispatch.Result) bool { return r.Decision != "" || r.Status == backend.LeftForHandler }); len(open) > 0 {
-		return fmt.Errorf("%s still open; the next dispatch tries again", plural(len(open), "claim"))
+		return fmt.Errorf("%s still open; the next dispatch tries again", phrase.Count(len(open), "claim"))
 	}
 	return nil
 }

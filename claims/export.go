@@ -9,18 +9,18 @@ import (
 
 	"github.com/superstep-go/superstep/claims/internal/recording"
 	"github.com/superstep-go/superstep/graph/graphtest"
+	"github.com/superstep-go/superstep/internal/phrase"
 )
 
 type exportCmd struct{ claimArg }
 
-func (c exportCmd) Run(ctx context.Context, s *sources) error {
-	s.claims = []string{c.Claim}
-	o, err := s.open(ctx)
+func (c exportCmd) Run(ctx context.Context, s sources) error {
+	o, err := s.reopen(ctx)
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	return recording.Export(ctx, os.Stdout, o.Backend, o.Store, c.Claim)
+	return recording.Export(ctx, os.Stdout, o.Backend, o.Store, string(c.Claim))
 }
 
 type fileArg struct {
@@ -29,20 +29,24 @@ type fileArg struct {
 
 type importCmd struct{ fileArg }
 
-func (c importCmd) Run(ctx context.Context, s *sources) error {
+func (c importCmd) Run(ctx context.Context, s sources) error {
 	r, err := recording.Read(c.File)
 	if err != nil {
 		return err
 	}
-	if s.Data == "" && !r.Follows(s.dataset.Rulebook) { // then an empty database gets the file's own rulebook
-		s.seed = r.Seed("the export of " + r.Record.Claim.ID)
+	bringIn := func(ctx context.Context, o office) error { return r.Import(ctx, o.Backend, o.Store) }
+	o, err := s.open(ctx, bringIn)
+	if errors.Is(err, recording.ErrOtherRules) && s.Data == "" { // then an empty database gets the file's own rulebook
+		seed := r.Seed("the export of " + r.Record.Claim.ID)
+		if err = trial(bringIn).on(ctx, seed, nil); err == nil {
+			o, err = s.connect(ctx, &seed, nil)
+		}
 	}
-	o, err := s.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	if err := r.Import(ctx, o.Backend, o.Store); err != nil {
+	if err := bringIn(ctx, o); err != nil {
 		return err
 	}
 	stdout.Linef("Imported %s with its thread: %s.", r.Record.Claim.ID, standing(r.Record))
@@ -65,7 +69,7 @@ func (c replayCmd) Run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	stdout.Linef("%s replays as recorded, in %s, with %s taken from the file:", id, plural(len(trace.Path), "step"), plural(trace.Fed, "result"))
+	stdout.Linef("%s replays as recorded, in %s, with %s taken from the file:", id, phrase.Count(len(trace.Path), "step"), phrase.Count(trace.Fed, "result"))
 	paragraph("  ", strings.Join(trace.Path, " > "))
 	stdout.Linef("On the scratch database it was %s.", standing(record))
 	return nil

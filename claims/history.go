@@ -8,28 +8,26 @@ import (
 	"strings"
 
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
-	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 
 type historyCmd struct{ claimArg }
 
-func (c historyCmd) Run(ctx context.Context, s *sources) error {
-	s.claims = []string{c.Claim}
-	o, err := s.open(ctx)
+func (c historyCmd) Run(ctx context.Context, s sources) error {
+	o, err := s.open(ctx, known(c.Claim))
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	if _, err := o.Record(ctx, c.Claim); err != nil {
+	if err := known(c.Claim)(ctx, o); err != nil {
 		return err
 	}
-	runner, err := o.runner(firm.Team{})
+	runner, err := o.threads()
 	if err != nil {
 		return err
 	}
-	return printHistory(ctx, "", runner.Thread(c.Claim))
+	return printHistory(ctx, "", runner.Thread(string(c.Claim)))
 }
 
 // printHistory prints a line for each checkpoint, oldest first, and then where the thread stands.

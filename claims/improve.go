@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,23 +18,18 @@ type improveCmd struct {
 }
 
 type startCmd struct {
-	As string `placeholder:"HANDLER" help:"The senior handler who starts it. By default the first."`
+	As id `placeholder:"HANDLER" help:"The senior handler who starts it. By default the first."`
 	offlineFlag
 }
 
-func (c startCmd) Run(ctx context.Context, s *sources) error {
-	return improve(ctx, s, c.offlineFlag, func(o staffed, open *improver.Round) (err error) {
-		if open != nil {
-			return nil
+func (c startCmd) Run(ctx context.Context, s sources) error {
+	return improve(ctx, s, c.offlineFlag, func(ctx context.Context, o staffed) error {
+		if open, err := o.improver.Open(ctx); open != nil || err != nil {
+			return err
 		}
-		if c.As == "" {
-			if c.As, err = firstSenior(o.firm.Data.Handlers); err != nil {
-				return err
-			}
-		}
-		n, err := o.improver.Start(ctx, c.As)
+		first, err := firstSenior(o.firm.Data.Handlers)
 		if err == nil {
-			stderr.Linef("%s started round %d, with %s.", c.As, n, o.team.Name)
+			_, err = o.improver.Start(ctx, cmp.Or(string(c.As), first))
 		}
 		return err
 	})
@@ -44,8 +40,8 @@ type approveCmd struct {
 	offlineFlag
 }
 
-func (c approveCmd) Run(ctx context.Context, s *sources) error {
-	return improve(ctx, s, c.offlineFlag, answer(ctx, improver.Review{By: c.As, Approved: true}))
+func (c approveCmd) Run(ctx context.Context, s sources) error {
+	return improve(ctx, s, c.offlineFlag, answer(improver.Review{By: string(c.As), Approved: true}))
 }
 
 type rejectCmd struct {
@@ -54,14 +50,15 @@ type rejectCmd struct {
 	offlineFlag
 }
 
-func (c rejectCmd) Run(ctx context.Context, s *sources) error {
-	return improve(ctx, s, c.offlineFlag, answer(ctx, improver.Review{By: c.As, Reason: c.Reason}))
+func (c rejectCmd) Run(ctx context.Context, s sources) error {
+	return improve(ctx, s, c.offlineFlag, answer(improver.Review{By: string(c.As), Reason: c.Reason}))
 }
 
-func answer(ctx context.Context, review improver.Review) func(staffed, *improver.Round) error {
-	return func(o staffed, open *improver.Round) error {
+func answer(review improver.Review) func(context.Context, staffed) error {
+	return func(ctx context.Context, o staffed) error {
+		open, err := o.improver.Open(ctx)
 		if open == nil || open.Pending() == "" {
-			return errors.New(`no proposal is waiting for a review; "claims improve" works up to the next one`)
+			return cmp.Or(err, errors.New(`no proposal is waiting for a review; "claims improve" works up to the next one`))
 		}
 		review.Of = open.Pending()
 		return o.improver.Review(ctx, open.Number, review)
@@ -70,25 +67,21 @@ func answer(ctx context.Context, review improver.Review) func(staffed, *improver
 
 type stopCmd struct{ seniorFlag }
 
-func (c stopCmd) Run(ctx context.Context, s *sources) error {
-	return improve(ctx, s, offlineFlag{true}, func(o staffed, _ *improver.Round) error { return o.improver.Stop(ctx, c.As) })
+func (c stopCmd) Run(ctx context.Context, s sources) error {
+	return improve(ctx, s, offlineFlag{true}, func(ctx context.Context, o staffed) error { return o.improver.Stop(ctx, string(c.As)) })
 }
 
 // improve saves what a senior said, works the round as far as it goes, and shows where it stands.
-func improve(ctx context.Context, s *sources, models offlineFlag, act func(o staffed, open *improver.Round) error) error {
-	o, err := s.openToScore(ctx, models.flags())
+func improve(ctx context.Context, s sources, offline offlineFlag, save func(context.Context, staffed) error) error {
+	o, err := s.staff(ctx, offline.flags(), answers, save)
 	if err != nil {
 		return err
 	}
 	defer o.Close()
+	if open, _ := o.improver.Open(ctx); open != nil && open.Pending() == "" { // Work reports any error
+		stderr.Linef("Working round %d, which %s started, with %s.", open.Number, open.By, o.team.Name)
+	}
 	o.improver.Progress = showProgress(ctx)
-	before, err := o.improver.History(ctx)
-	if err != nil {
-		return err
-	}
-	if err := act(o, before.Open()); err != nil {
-		return err
-	}
 	if err := o.improver.Work(ctx); err != nil {
 		return fmt.Errorf(`%w; the round stays open, and "claims improve" carries on`, explain(ctx, err))
 	}

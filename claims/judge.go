@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/claims/internal/judge"
 )
 
@@ -14,8 +15,12 @@ type judgeCmd struct {
 }
 
 // Run opens no database: the claim is made up.
-func (c judgeCmd) Run(ctx context.Context, s *sources) error {
-	_, team, err := c.flags().choose(s.dataset, agent.FirstVersion(s.dataset))
+func (c judgeCmd) Run(ctx context.Context, s sources) error {
+	d, err := s.Data.read(dataset.LoadModels)
+	if err != nil {
+		return err
+	}
+	_, team, err := c.flags().choose(d, agent.FirstVersion(d))
 	if err != nil {
 		return err
 	}

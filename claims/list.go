@@ -21,8 +21,8 @@ type listing struct {
 	Payments []money.Cents    `json:"payments"`
 }
 
-func (c listCmd) Run(ctx context.Context, s *sources) error {
-	o, err := s.open(ctx)
+func (c listCmd) Run(ctx context.Context, s sources) error {
+	o, err := s.open(ctx, nil)
 	if err != nil {
 		return err
 	}

@@ -1,24 +1,19 @@
 // Command claims runs UnderCover, a fictional travel insurer whose claims are
 // decided by an agent and paid by a graph. Start with:
 //
-//	go run ./claims demo
+//	claims demo
 //
 // This package only parses commands and prints. README.md is a guide to the
-// packages beneath it.
+// commands, and to the packages under internal.
 package main
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/alecthomas/kong"
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/superstep-go/superstep/internal/terminal"
 )
@@ -76,30 +71,5 @@ func run(args []string) error {
 	if err := readDotEnv(); err != nil {
 		return err
 	}
-	if err := cli.Sources.loadData(); err != nil {
-		return err
-	}
-	return parsed.Run(&cli.Sources)
-}
-
-// readDotEnv sets the variables in .env that are not set already.
-func readDotEnv() error {
-	file, err := os.Open(".env")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer file.Close()
-	variables, err := godotenv.Parse(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		// The parser's own message quotes the file, keys and all.
-		return errors.New(".env: each line must be NAME=value, with its quotes closed")
-	}
-	for name, value := range variables {
-		if _, set := os.LookupEnv(name); !set && name != "" {
-			err = errors.Join(err, os.Setenv(name, value))
-		}
-	}
-	return err
+	return parsed.Run(cli.Sources)
 }

@@ -81,7 +81,7 @@ func TestAllThreeProgramsRunOnAnOpenAIService(t *testing.T) {
 	assert.Regexp(t, `1 +stopped +version 1 +\$0\.2\d+ +rejected: Too blunt`, sh.run("improve", "history"))
 }
 
-func TestRunsGoToLangfuseAndOutliveItsFailure(t *testing.T) {
+func TestRunsAndSignOffsGoToLangfuseAndOutliveItsFailure(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex
 	var broken bool
@@ -105,6 +105,15 @@ func TestRunsGoToLangfuseAndOutliveItsFailure(t *testing.T) {
 	assert.Equal(t, 5, got["/api/public/dataset-items"], got)
 	assert.Equal(t, 5, got["grades"], got)
 	assert.Positive(t, got["/api/public/otel/v1/traces"], got)
+	mu.Unlock()
+
+	sh.run("work", large)
+	mu.Lock()
+	clear(got)
+	mu.Unlock()
+	sh.run("sign-off", large, "--as", "HND-01")
+	mu.Lock()
+	assert.Positive(t, got["/api/public/otel/v1/traces"], "a sign-off resumes its thread with tracing")
 	broken = true
 	mu.Unlock()
 	assert.Regexp(t, `(?s)Warning: .*Accuracy`, sh.run("eval", "--tiny"))
@@ -131,7 +140,7 @@ func TestRunsAreComparedUnderAnyCostsOnTheDataThatWasSeeded(t *testing.T) {
 	t.Parallel()
 	sh, dir := newShell(t), dataWith(t, "CLM-5001", "CLM-9001") // which has no answer
 	assert.Equal(t, 24, sh.scores("eval", "--data", dir).Claims)
-	sh.write("lines.txt", "\ufeff"+baseline.CheckHistory+"\r\n"+baseline.SubtractOthers+"\r\n")
+	sh.write("lines.txt", "\ufeff"+"• "+strings.Replace(baseline.CheckHistory, "'", "’", 1)+"\r\n"+baseline.SubtractOthers+"\r\n")
 	assert.Contains(t, sh.run("eval", "--add-lines", "lines.txt"), "trial version, offline baseline, 24 claims")
 	assert.Regexp(t, `CLM-5007 +refer +approve \$209.00 \(wrong\) +refer\n`, sh.run("compare"))
 	assert.Equal(t, 966.5+3*10, sh.scores("compare", "1", "--needless-referral", "10").CostOfMistakes.Value)
@@ -151,8 +160,8 @@ func TestAClaimPausedOnPostgresIsResumedOnSQLiteAndReplays(t *testing.T) {
 		sh.write("claim.json", "\ufeff"+strings.ReplaceAll(file, "\n", "\r\n"))
 	}
 	postgres := sh.with("DATABASE_URL=" + pgtest.URL(t))
-	postgres.fails("has not been worked", "export", large)
 	postgres.run("work", large)
+	postgres.fails("has not been worked", "export", small)
 	export(postgres)
 
 	assert.Contains(t, sh.run("import", "claim.json"), "held for sign-off")

@@ -8,10 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/superstep-go/superstep/claims/internal/app/copilot"
 	"github.com/superstep-go/superstep/claims/internal/app/recall"
-	"github.com/superstep-go/superstep/claims/internal/database"
-	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/internal/phrase"
 	"github.com/superstep-go/superstep/nodes/memory"
 )
 
@@ -19,72 +18,73 @@ type resetCmd struct {
 	Yes bool `short:"y" help:"Do not ask first."`
 }
 
-func (c resetCmd) Run(ctx context.Context, s *sources) error {
-	db, err := s.connect(ctx)
+func (c resetCmd) Run(ctx context.Context, s sources) error {
+	d, err := s.Data.load() // first, so that a bad file removes nothing
 	if err != nil {
 		return err
 	}
-	defer db.Close()
-	stderr.Linef("Database: %s", db.Name)
+	seeded, err := s.seeded(ctx)
+	if err != nil {
+		return err
+	}
+	if !seeded {
+		stdout.Linef("The database holds nothing of UnderCover's.")
+	} else if err := c.empty(ctx, s); err != nil {
+		return err
+	}
+	if s.Data == "" {
+		stdout.Linef("The next command seeds it afresh.")
+		return nil
+	}
+	o, err := s.connect(ctx, new(backend.SeedOf(s.Data.String(), d)), d)
+	if err != nil {
+		return err
+	}
+	stdout.Linef("Seeded the database with %s.", o.Source())
+	return o.Close()
+}
+
+func (c resetCmd) empty(ctx context.Context, s sources) error {
+	o, err := s.connect(ctx, nil, nil)
+	if err != nil {
+		return err
+	}
+	defer o.Close()
 	if !c.Yes && !confirm(ctx, "Remove UnderCover's claims, decisions, payments, runs, rounds, threads and memories from it? Nothing else is touched.") {
 		return errors.New("nothing was removed; answer yes, or give --yes")
 	}
-
-	// Threads go first, so that new claims never meet old threads.
-	threads, err := deleteThreads(ctx, db)
-	if err != nil {
-		return err
-	}
-	if err := db.Tables.Empty(ctx); err != nil {
-		return err
-	}
-	stdout.Linef("Removed UnderCover's records and its threads (%d).", threads)
-	if s.Data == "" {
-		stdout.Linef("The next command seeds the database afresh.")
+	return o.firm.InTurn(ctx, func(ctx context.Context) error {
+		// Threads go first, so that new claims never meet old threads.
+		threads, err := deleteThreads(ctx, o)
+		if err != nil {
+			return err
+		}
+		remembered, err := o.Memory(ctx)
+		if err != nil {
+			return err
+		}
+		if err := remembered.DeleteAll(ctx, memory.Namespace{recall.Root}); err != nil {
+			return err
+		}
+		if err := o.Tables.Empty(ctx); err != nil {
+			return err
+		}
+		stdout.Linef("Removed UnderCover's records and %s from the database.", phrase.Count(threads, "thread"))
 		return nil
-	}
-	if _, err := db.Tables.Seed(ctx, s.seed); err != nil {
-		return err
-	}
-	stdout.Linef("Seeded the database with %s.", s.seed.Source)
-	return nil
-}
-
-func deleteThreads(ctx context.Context, db *database.Database) (int, error) {
-	b, err := db.Tables.Open(ctx)
-	if b == nil {
-		return 0, err
-	}
-	runner, err := office{db, b}.runner(firm.Team{})
-	if err != nil {
-		return 0, err
-	}
-	f, deleted := &firm.Firm{Store: db.Store, OnWait: sayWaiting}, 0
-	err = f.InTurn(ctx, func(ctx context.Context) error {
-		if deleted, err = f.DeleteThreads(ctx); err != nil {
-			return err
-		}
-		claims, err := runner.DeleteThreads(ctx)
-		if err != nil {
-			return err
-		}
-		conversations, err := copilot.DeleteThreads(ctx, db.Store)
-		if err != nil {
-			return err
-		}
-		deleted += claims + conversations
-		return forget(ctx, db)
 	})
-	return deleted, err
 }
 
-// forget removes what is remembered of customers and handlers.
-func forget(ctx context.Context, db *database.Database) error {
-	store, err := db.Memory(ctx)
+func deleteThreads(ctx context.Context, o office) (int, error) {
+	runner, err := o.threads()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return store.DeleteAll(ctx, memory.Namespace{recall.Root})
+	others, err := o.firm.DeleteThreads(ctx)
+	if err != nil {
+		return 0, err
+	}
+	claims, err := runner.DeleteThreads(ctx)
+	return others + claims, err
 }
 
 func confirm(ctx context.Context, question string) bool {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/superstep-go/superstep/claims/internal/backend"
-	"github.com/superstep-go/superstep/claims/internal/firm"
 )
 
 // reviewArgs name a held claim and the senior who answers it.
@@ -14,15 +13,11 @@ type reviewArgs struct {
 	seniorFlag
 }
 
-type seniorFlag struct {
-	As string `required:"" placeholder:"HANDLER" help:"The senior handler's id, such as HND-01."`
-}
-
 type signOffCmd struct{ reviewArgs }
 
-func (c signOffCmd) Run(ctx context.Context, s *sources) error {
+func (c signOffCmd) Run(ctx context.Context, s sources) error {
 	return c.review(ctx, s, func(o office, decision int) (backend.Record, error) {
-		return o.SignOff(ctx, c.Claim, decision, c.As)
+		return o.SignOff(ctx, string(c.Claim), decision, string(c.As))
 	})
 }
 
@@ -31,22 +26,21 @@ type sendBackCmd struct {
 	Note string `required:"" placeholder:"TEXT" help:"What the agent should look at again."`
 }
 
-func (c sendBackCmd) Run(ctx context.Context, s *sources) error {
+func (c sendBackCmd) Run(ctx context.Context, s sources) error {
 	return c.review(ctx, s, func(o office, decision int) (backend.Record, error) {
-		return o.SendBack(ctx, c.Claim, decision, c.As, c.Note)
+		return o.SendBack(ctx, string(c.Claim), decision, string(c.As), c.Note)
 	})
 }
 
 // review saves a senior's answer first and resumes the thread after. If the
 // process dies in between, the answer stands, and "work" resumes the thread.
-func (a reviewArgs) review(ctx context.Context, s *sources, answer func(o office, decision int) (backend.Record, error)) error {
-	s.claims = []string{a.Claim}
-	o, err := s.open(ctx)
+func (a reviewArgs) review(ctx context.Context, s sources, answer func(o office, decision int) (backend.Record, error)) error {
+	o, err := s.openTraced(ctx, s.tooEarly)
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	before, err := o.Record(ctx, a.Claim)
+	before, err := o.Record(ctx, string(a.Claim))
 	if err != nil {
 		return err
 	}
@@ -63,9 +57,9 @@ func (a reviewArgs) review(ctx context.Context, s *sources, answer func(o office
 		stdout.Linef(`%s was sent back by %s. "claims work" takes it up again.`, a.Claim, a.As)
 	}
 
-	runner, err := o.runner(firm.Team{})
+	runner, err := o.threads()
 	if err == nil {
-		err = runner.Deliver(ctx, a.Claim)
+		err = runner.Deliver(ctx, string(a.Claim))
 	}
 	if err != nil {
 		return fmt.Errorf(`the answer is saved, but the thread was not resumed: %w; "claims work" will resume it`, explain(ctx, err))

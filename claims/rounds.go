@@ -14,20 +14,21 @@ type roundsCmd struct {
 	JSON  bool `help:"Print the whole history as JSON."`
 }
 
-func (c roundsCmd) Run(ctx context.Context, s *sources) error {
-	o, err := s.openWith(ctx, offlineFlag{true}.flags())
+func (c roundsCmd) Run(ctx context.Context, s sources) error {
+	var h improver.History
+	o, err := s.staff(ctx, offlineFlag{true}.flags(), models, func(ctx context.Context, o staffed) (err error) {
+		if h, err = o.improver.History(ctx); err == nil && (c.Round < 0 || c.Round > len(h.Rounds)) {
+			return fmt.Errorf("there is no round %d; there have been %d", c.Round, len(h.Rounds))
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	h, err := o.improver.History(ctx)
 	switch {
-	case err != nil:
-		return err
 	case c.JSON:
 		return stdout.JSON(h)
-	case c.Round < 0 || c.Round > len(h.Rounds):
-		return fmt.Errorf("there is no round %d; there have been %d", c.Round, len(h.Rounds))
 	case c.Round > 0:
 		printRound(h.Rounds[c.Round-1])
 	default:

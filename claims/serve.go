@@ -1,43 +1,41 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
-	"time"
 
-	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/app"
+	"github.com/superstep-go/superstep/claims/internal/app/access"
 	appoffice "github.com/superstep-go/superstep/claims/internal/app/office"
 	"github.com/superstep-go/superstep/claims/internal/app/platform"
 	"github.com/superstep-go/superstep/claims/internal/app/recall"
 	"github.com/superstep-go/superstep/claims/internal/app/signin"
-	"github.com/superstep-go/superstep/claims/internal/baseline"
 	"github.com/superstep-go/superstep/claims/internal/dataset"
-	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/nodes/memory"
 )
 
 type serveCmd struct {
-	Addr     string        `placeholder:"HOST:PORT" default:"127.0.0.1:8080" help:"Where to listen (default: ${default}). Beyond loopback it needs an identity provider."`
-	URL      string        `placeholder:"URL" help:"Where browsers reach it, if not at --addr, such as https://claims.example.com."`
-	MaxSpend float64       `placeholder:"DOLLARS" default:"1" help:"What each dispatch, each evaluation, and the copilot in all may spend (default: ${default})."`
-	Think    time.Duration `placeholder:"TIME" help:"How long the offline baseline takes over each claim, such as 1s."`
+	Addr     string  `placeholder:"HOST:PORT" default:"127.0.0.1:8080" help:"Where to listen (default: ${default}). Beyond loopback it needs an identity provider."`
+	URL      string  `placeholder:"URL" help:"Where browsers reach it, if not at --addr, such as https://claims.example.com."`
+	MaxSpend float64 `placeholder:"DOLLARS" default:"1" help:"What each dispatch, each evaluation, and the copilot in all may spend (default: ${default})."`
+	thinkFlag
 	offlineFlag
 	Platform platform.Flags `embed:""`
 }
 
-func (c serveCmd) Run(ctx context.Context, s *sources) error {
+func (c serveCmd) Run(ctx context.Context, s sources) error {
 	provider := signin.Provider{
 		Issuer: os.Getenv("OIDC_ISSUER"), ClientID: os.Getenv("OIDC_CLIENT_ID"), ClientSecret: os.Getenv("OIDC_CLIENT_SECRET"),
 		SupabaseURL: os.Getenv("SUPABASE_URL"), SupabaseKey: os.Getenv("SUPABASE_PUBLISHABLE_KEY"),
 	}
 	method, err := provider.Method()
 	if err != nil {
-		return fmt.Errorf("%w; the variables are in claims/app/README.md", err)
+		return fmt.Errorf("%w; the variables are in claims/docs/web.md", err)
 	}
 	listener, origin, err := c.listen(method)
 	if err != nil {
@@ -45,43 +43,48 @@ func (c serveCmd) Run(ctx context.Context, s *sources) error {
 	}
 	defer listener.Close()
 
-	o, err := s.openToScore(ctx, modelFlags{Offline: c.Offline, MaxSpend: c.MaxSpend})
+	gate, err := signin.New(ctx, signin.Config{Provider: provider, URL: origin, OnLink: printLink})
+	if err != nil {
+		return err
+	}
+
+	flags := modelFlags{Offline: c.Offline, MaxSpend: c.MaxSpend, think: c.Think}
+	o, err := s.staff(ctx, flags, answers, func(ctx context.Context, o staffed) error {
+		p, _, err := c.start(ctx, s, o.office)
+		if err != nil {
+			return err
+		}
+		return p.Close()
+	})
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	if o.firm.OnWait = nil; c.Think > 0 {
-		if !o.team.Offline {
-			return errors.New("--think is for the offline baseline; add --offline")
-		}
-		o.team.Agent, o.team.Screener = baseline.Thinking(c.Think)
-		o.firm.Models = func(agent.Version, float64) (firm.Team, error) { return o.team, nil }
-	}
+	o.firm.OnWait = nil
 	o.introduce()
 
-	memory, err := o.Memory(ctx)
-	if err != nil {
-		return err
-	}
-	parts := platform.Config{Flags: c.Platform, Backend: o.Backend, Memory: recall.In(memory)}
-	if s.Data != "" {
-		parts.Data = os.DirFS(s.Data)
-	}
-	p, err := platform.Start(ctx, parts)
+	p, remembered, err := c.start(ctx, s, o.office)
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-	application, err := app.New(ctx, app.Config{
-		Office: appoffice.Config{Firm: o.firm, MaxSpend: c.MaxSpend}, Memory: memory, Platform: p,
-		SignIn: signin.Config{Provider: provider, Handlers: o.firm.Data.Handlers, URL: origin, OnLink: printLink},
-	})
+	application, err := app.New(ctx, app.Config{Office: appoffice.Config{Firm: o.firm, MaxSpend: c.MaxSpend}, Gate: gate, Memory: remembered, Platform: p})
 	if err != nil {
 		return err
 	}
 	defer application.Close()
 	stderr.Linef("UnderCover is at %s, with sign-in by %s. Ctrl-C stops it.", origin, method)
-	return serve(ctx, listener, application)
+	return access.Serve(ctx, listener, application)
+}
+
+func (c serveCmd) start(ctx context.Context, s sources, o office) (*platform.Platform, *memory.Store, error) {
+	remembered, err := o.Memory(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	data := cmp.Or(s.Data, folderOf(o.Source()))
+	p, err := platform.Start(ctx, platform.Config{Flags: c.Platform, Backend: o.Backend, Memory: recall.In(remembered), Data: data.files()})
+	return p, remembered, err
 }
 
 func printLink(h dataset.Handler, link string) {
@@ -111,25 +114,4 @@ func (c serveCmd) listen(method signin.Method) (net.Listener, string, error) {
 		return listener, "http://" + listener.Addr().String(), nil
 	}
 	return listener, public.Scheme + "://" + public.Host, nil
-}
-
-// serve answers requests until ctx ends, which cancels those under way.
-func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		BaseContext: func(net.Listener) context.Context { return ctx },
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
-	}
-	return nil
 }

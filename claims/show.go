@@ -13,15 +13,14 @@ import (
 
 type showCmd struct{ claimArg }
 
-func (c showCmd) Run(ctx context.Context, s *sources) error {
-	s.claims = []string{c.Claim}
-	o, err := s.open(ctx)
+func (c showCmd) Run(ctx context.Context, s sources) error {
+	o, err := s.open(ctx, known(c.Claim))
 	if err != nil {
 		return err
 	}
 	defer o.Close()
-	file, missing := o.Case(ctx, c.Claim)
-	r, err := o.Record(ctx, c.Claim)
+	file, missing := o.Case(ctx, string(c.Claim))
+	r, err := o.Record(ctx, string(c.Claim))
 	if err := cmp.Or(missing, err); err != nil {
 		return err
 	}

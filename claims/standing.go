@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/superstep-go/superstep/claims/internal/backend"
-	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/internal/terminal"
 )
 
@@ -17,25 +16,25 @@ const (
 	undecided = "undecided"
 )
 
-func result(r backend.Record) string {
-	d := r.Decision()
-	switch {
-	case r.Payment != nil:
-		return paid
-	case r.Status == backend.WaitingForSignOff:
-		return held
-	case r.Status != backend.Decided:
+func result(s backend.Standing) string {
+	word, ok := map[backend.Stage]string{backend.Paid: paid, backend.Held: held, backend.Declined: declined, backend.Referred: referred}[s.Stage()]
+	if !ok || s.Decision == "" {
 		return undecided
-	case d.Outcome == dataset.Decline:
-		return declined
 	}
-	return referred
+	return word
+}
+
+// A tally counts claims by their [result].
+type tally map[string]int
+
+func (t tally) print(decider string) {
+	stdout.Linef("\nWith %s: %d paid, %d held for sign-off, %d declined, %d referred.", decider, t[paid], t[held], t[declined], t[referred])
 }
 
 // standing says in one line where a claim stands.
 func standing(r backend.Record) string {
 	d, status := r.Decision(), spaced(r.Status)
-	switch result := result(r); {
+	switch result := result(r.Standing()); {
 	case result == paid, result == held:
 		return fmt.Sprintf("approved at %s by %s, and %s", d.Payout, d.Author, result)
 	case result != undecided:

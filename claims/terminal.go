@@ -28,10 +28,3 @@ func paragraph(indent, text string) {
 func warn(err error) { stderr.Linef("Warning: %s", terminal.OneLine(err.Error())) }
 
 func counter(i, n int) string { return fmt.Sprintf("[%*d/%d]", len(fmt.Sprint(n)), i, n) }
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

@@ -5,22 +5,19 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
-	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/internal/terminal"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
 type workCmd struct {
-	Claims []string   `arg:"" optional:"" name:"claim" help:"By default every claim that is waiting, sent back or left unfinished."`
+	Claims []id       `arg:"" optional:"" name:"claim" help:"By default every claim that is waiting, sent back or left unfinished."`
 	Models modelFlags `embed:""`
 }
 
-func (c workCmd) Run(ctx context.Context, s *sources) error {
-	s.claims = c.Claims
-	o, err := s.openWith(ctx, c.Models)
+func (c workCmd) Run(ctx context.Context, s sources) error {
+	o, err := s.staff(ctx, c.Models, models, func(ctx context.Context, o staffed) error { return known(c.Claims...)(ctx, o.office) })
 	if err != nil {
 		return err
 	}
@@ -29,7 +26,7 @@ func (c workCmd) Run(ctx context.Context, s *sources) error {
 	if err != nil {
 		return err
 	}
-	ids, err := c.chosen(ctx, o.office, runner)
+	ids, err := c.chosen(ctx, runner)
 	if err != nil {
 		return err
 	}
@@ -45,7 +42,7 @@ func (c workCmd) Run(ctx context.Context, s *sources) error {
 }
 
 func workEach(ctx context.Context, runner *claimgraph.Runner, ids []string, decider string) error {
-	tally, stumbled := map[string]int{}, false
+	counts, stumbled := tally{}, false
 	for i, id := range ids {
 		place := counter(i+1, len(ids)) + " " + id
 		r, err := runner.Work(ctx, id)
@@ -58,43 +55,25 @@ func workEach(ctx context.Context, runner *claimgraph.Runner, ids []string, deci
 		} else {
 			stdout.Linef("%s  %s", place, standing(r))
 		}
-		tally[result(r)]++
+		counts[result(r.Standing())]++
 	}
 	if len(ids) > 1 {
-		printTally(decider, tally)
+		counts.print(decider)
 	}
-	if tally[undecided] > 0 {
-		return fmt.Errorf("%d of %d claims reached no decision", tally[undecided], len(ids))
+	if counts[undecided] > 0 {
+		return fmt.Errorf("%d of %d claims reached no decision", counts[undecided], len(ids))
 	}
 	return nil
 }
 
-func printTally(decider string, tally map[string]int) {
-	stdout.Linef("\nWith %s: %d paid, %d held for sign-off, %d declined, %d referred.",
-		decider, tally[paid], tally[held], tally[declined], tally[referred])
-}
-
-// chosen checks every id before any claim is touched.
-func (c workCmd) chosen(ctx context.Context, o office, runner *claimgraph.Runner) ([]string, error) {
+func (c workCmd) chosen(ctx context.Context, runner *claimgraph.Runner) (ids []string, _ error) {
 	if len(c.Claims) == 0 {
 		return runner.Unfinished(ctx)
 	}
-	for _, id := range c.Claims {
-		if _, err := o.Record(ctx, id); err != nil {
-			return nil, err
-		}
+	for _, claim := range c.Claims {
+		ids = append(ids, string(claim))
 	}
-	return c.Claims, nil
-}
-
-func (o office) runner(team firm.Team) (*claimgraph.Runner, error) {
-	return claimgraph.New(claimgraph.Config{
-		Backend: o.Backend, Store: o.Store, Agent: team.Agent, Screener: team.Screener, OnWait: sayWaiting,
-	})
-}
-
-func sayWaiting(what string) {
-	stderr.Linef("Waiting for %s: another process holds its lease. If that process has died, the lease ends within %s.", what, checkpoint.DefaultLeaseTTL)
+	return ids, nil
 }
 
 // explain puts an error of the graph's in the terms of this command.

@@ -228,6 +228,6 @@ func TestAMistakenCommandSaysWhatIsWrong(t *testing.T) {
 func TestTheClaimsCommandLinksNoAWSCode(t *testing.T) {
 	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "..").Output()
 	require.NoError(t, err)
-	assert.Contains(t, string(packages), "claims/claimgraph\n")
+	assert.Contains(t, string(packages), "claims/internal/claimgraph\n")
 	assert.NotContains(t, string(packages), "github.com/aws/")
 }

@@ -77,7 +77,7 @@ func (s *sources) open(ctx context.Context) (*database.Database, *backend.Backen
 	if err != nil {
 		return nil, nil, err
 	}
-	b, err := db.Tables.Seed(ctx, backend.SeedOf(s.name, s.dataset))
+	b, err := db.Seed(ctx, backend.SeedOf(s.name, s.dataset))
 	if err != nil {
 		return nil, nil, errors.Join(err, db.Close())
 	}

@@ -40,13 +40,11 @@ func (c *runtimeCmd) open(ctx context.Context, s *sources) (*office, error) {
 		return nil, err
 	}
 	f := &firm.Firm{Backend: b, Store: db.Store, Data: s.dataset, Models: firm.FromEnv(s.dataset)}
-	o := &office{db: db, firm: f, maxSpend: c.MaxSpend}
-	if o.improver, err = improver.New(f); err == nil {
-		o.gateway, err = c.connect(ctx, s, o)
-	}
-	if err != nil {
+	o := &office{db: db, firm: f, improver: improver.New(f), maxSpend: c.MaxSpend}
+	if o.gateway, err = c.connect(ctx, s, o); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	f.Configure = o.gateway.Configure
 	return o, nil
 }
 
@@ -78,19 +76,16 @@ func (c *runtimeCmd) connect(ctx context.Context, s *sources, o *office) (_ gate
 
 // runner returns the claim graph for the version now in force, with a budget of its own.
 func (o *office) runner(ctx context.Context) (*claimgraph.Runner, error) {
-	history, err := o.improver.History(ctx)
+	version, err := o.improver.InForce(ctx)
 	if err != nil {
 		return nil, err
 	}
-	version := history.Current()
 	team, err := o.firm.Models(version, o.maxSpend)
 	if err != nil {
 		return nil, err
 	}
 	slog.Info("deciding", "with", team.Description, "version", version.Number)
-	c := claimgraph.Config{Backend: o.firm.Backend, Store: o.firm.Store, Agent: team.Agent, Screener: team.Screener, Instructions: version.Instructions}
-	o.gateway.Configure(&c)
-	return claimgraph.New(c)
+	return o.firm.Runner(version, team)
 }
 
 func (o *office) work(ctx context.Context, id string) (dispatch.Result, error) {

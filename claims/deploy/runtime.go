@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/app/platform"
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/input"
 )
 
 type runtimeCmd struct {
@@ -43,22 +43,9 @@ func (c *runtimeCmd) Run(ctx context.Context, s *sources) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /ping", rt.ping)
 	mux.HandleFunc("POST /invocations", rt.invoke)
-	server := &http.Server{
-		Handler: http.NewCrossOriginProtection().Handler(mux), ReadHeaderTimeout: time.Minute,
-		BaseContext: func(net.Listener) context.Context { return ctx },
-	}
 	fmt.Printf("Listening on http://%s\n", listener.Addr())
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
 	// Work stops where it is, and its threads keep their place for the next instance.
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	if err := server.Shutdown(grace); err != nil {
+	if err := access.Serve(ctx, listener, http.NewCrossOriginProtection().Handler(mux)); err != nil {
 		return err
 	}
 	rt.background.Wait()
@@ -97,8 +84,8 @@ const sessionHeader = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
 
 func (rt *runtime) invoke(w http.ResponseWriter, r *http.Request) {
 	var in invocation
-	if err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, 4<<10), &in, json.RejectUnknownMembers(true)); err != nil {
-		reply(w, http.StatusBadRequest, map[string]string{"error": "the body is not an invocation: " + err.Error()})
+	if err := input.Body(http.MaxBytesReader(w, r.Body, 4<<10), &in); err != nil {
+		reply(w, http.StatusBadRequest, map[string]string{"error": err.Error()})
 		return
 	}
 	slog.Info("invoked", "session", r.Header.Get(sessionHeader), "action", in.Action, "claim", in.ClaimID)
@@ -120,13 +107,13 @@ func (rt *runtime) do(ctx context.Context, in invocation) (any, error) {
 	}
 	switch in.Action {
 	case "work":
-		return o.work(ctx, in.ClaimID)
+		return o.work(ctx, input.ID(in.ClaimID))
 	case "dispatch":
-		return rt.startDispatch(ctx, o, dispatch.Options{Agents: cmp.Or(in.Agents, 5), Cap: in.Cap})
+		return rt.startDispatch(ctx, o, dispatch.Options{Agents: cmp.Or(in.Agents, dispatch.DefaultAgents), Cap: in.Cap})
 	case "status":
 		return dispatch.Latest(ctx, o.firm)
 	}
-	return nil, backend.RefusalError(fmt.Sprintf("the action must be work, dispatch or status, not %q", in.Action))
+	return nil, backend.Refuse("the action must be work, dispatch or status, not %q", in.Action)
 }
 
 // opened waits for the first invocation to connect and to make keys, because

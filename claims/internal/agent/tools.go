@@ -5,7 +5,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -96,14 +95,10 @@ func (d Desk) Tools() []chat.Tool {
 	return slices.DeleteFunc(tools, func(t chat.Tool) bool { return d.OwnSums && t.Name == CalculatePayout })
 }
 
-// tool passes the backend's refusals to the model. Any other error fails the step.
 func tool[A, R any](name, description string, fn func(context.Context, A) (R, error)) chat.Tool {
 	return chat.NewTool(name, description, func(ctx context.Context, args A) (R, error) {
 		result, err := fn(ctx, args)
-		if refusal, ok := errors.AsType[backend.RefusalError](err); ok {
-			err = chat.Refuse("%w", refusal)
-		}
-		return result, err
+		return result, ForModel(err)
 	}).AsPure()
 }
 

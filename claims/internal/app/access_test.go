@@ -115,6 +115,7 @@ func TestAJuniorIsRefusedEachSeniorAction(t *testing.T) {
 	} {
 		turn := u.converse().say(message)
 		assert.Contains(t, turn.log, want, message)
+		assert.NotContains(t, turn.log, "Error", message)
 		assert.Empty(t, turn.card, message)
 	}
 	assert.Equal(t, before, everything())

@@ -29,7 +29,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // Config is what an [App] works with.
 type Config struct {
 	Office office.Config
-	SignIn signin.Config
+	Gate   *signin.Gate
 	// Memory keeps the handlers' preferences.
 	Memory *memory.Store
 	// Platform is what live claims are worked through.
@@ -45,16 +45,10 @@ type App struct {
 	dashboard *dashboard.Dashboard
 }
 
-// New refuses a route that has no group.
+// New invites the firm's handlers in. It refuses a route that has no group.
 func New(ctx context.Context, c Config) (_ *App, err error) {
-	a := new(App)
-	if a.gate, err = signin.New(ctx, c.SignIn); err != nil {
-		return nil, err
-	}
-	c.Office.Configure = c.Platform.Configure
-	if a.office, err = office.New(c.Office); err != nil {
-		return nil, err
-	}
+	c.Office.Firm.Configure = c.Platform.Configure
+	a := &App{gate: c.Gate, office: office.New(c.Office)}
 	defer func() {
 		if err != nil {
 			a.Close()
@@ -84,6 +78,7 @@ func New(ctx context.Context, c Config) (_ *App, err error) {
 			return nil, fmt.Errorf("the route %q belongs to no access group", route.Pattern)
 		}
 	}
+	a.gate.Invite(c.Office.Firm.Data.Handlers)
 	a.handler = http.NewCrossOriginProtection().Handler(a.orNotFound(mux))
 	return a, nil
 }

@@ -105,17 +105,30 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{"POST /settings", "noise_grade=NaN", "must be a number, 0 or more"},
 		{"POST /scoreboard/runs", "set=other", "other"},
 		{"POST /improvement/stop", "", "No round is open"},
-		{"POST /api/dispatches", `{"agent": 2}`, "unknown"},
+		{"POST /api/dispatches", `{"agent": 2}`, "agent: there is no such field"},
+		{"POST /api/dispatches", `{"agents": "2"}`, `"the body: agents: want a whole number, with no point or quotes"`},
+		{"POST /api/runs", `{"variant": {"knowledge": 1}}`, `"the body: variant.knowledge: want true or false"`},
+		{"POST /api/runs", `[]`, `"the body: want an object"`},
 		{"PATCH /api/settings", `{"approval_limit": -1}`, "approval limit must be from"},
 	} {
 		a := u.do(c.line, c.body)
 		assert.Equal(t, http.StatusUnprocessableEntity, a.status, c.line)
 		assert.Contains(t, a.body, c.want, c.line)
 	}
-	for _, path := range []string{"/nowhere", "/claims/CLM-0", "/scoreboard/runs/1", "/scoreboard/runs/x", "/api/nowhere", "/api/claims/CLM-0"} {
+	for _, path := range []string{"/nowhere", "/claims/CLM-0", "/scoreboard/runs/1", "/scoreboard/runs/x", "/api/nowhere", "/api/runs/1", "/api/runs/x", "/api/claims/CLM-0"} {
 		assert.Equal(t, http.StatusNotFound, u.do("GET "+path, "").status, path)
 	}
 	assert.Equal(t, backend.WaitingForSignOff, s.record(large).Status)
+}
+
+func TestAClaimsIDMayBeTypedLoosely(t *testing.T) {
+	t.Parallel()
+	u := newSite(t, setup{}).as(senior)
+	assert.Contains(t, u.ok("POST /api/dispatches", `{"agents": 1, "claim_id": " clm-5002"}`), `"claims":["CLM-5002"]`)
+	u.converse().say("Wait for the dispatch")
+	assert.Contains(t, u.ok("GET /claims/clm-5002%20", ""), "$1,250.00 is held")
+	assert.Contains(t, u.converse().say("sign off clm-5002").log, "Sign off "+large)
+	u.ok("POST /api/claims/clm-5002/send-back", `{"decision": 1, "note": "Again"}`)
 }
 
 func TestAFormLeftOpenUndoesNobodysSetting(t *testing.T) {

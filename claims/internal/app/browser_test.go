@@ -1,10 +1,12 @@
 package app_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -28,31 +30,28 @@ func open(t *testing.T, url string) browser {
 	return b
 }
 
-// Click uses the mouse where the element is, since a page that is loading or refreshing replaces its nodes.
+// ready waits for the page's scripts, and for the copilot, which takes no click while it is busy.
+func (b browser) ready(selector string) {
+	b.t.Helper()
+	b.Wait(fmt.Sprintf(`document.readyState == "complete" && !document.querySelector("[aria-busy=true]") && document.querySelector(%q)`, selector))
+}
+
 func (b browser) Click(selector string) {
 	b.t.Helper()
-	b.Wait(fmt.Sprintf(`document.readyState == "complete" && !document.querySelector("#copilot[aria-busy=true]") && document.querySelector(%q)`, selector))
-	var at [2]float64
-	b.Eval(fmt.Sprintf(`{
-		const target = document.querySelector(%q);
-		target.scrollIntoView({block: "center"});
-		const box = target.getBoundingClientRect();
-		[box.x + box.width / 2, box.y + box.height / 2];
-	}`, selector), &at)
-	b.Run(chromedp.MouseClickXY(at[0], at[1]))
+	b.ready(selector)
+	b.Browser.Click(selector)
 }
 
 func (b browser) Fill(selector, text string) {
 	b.t.Helper()
-	b.Click(selector)
-	b.Eval(`document.activeElement.select()`, nil)
-	b.Press(text)
+	b.ready(selector)
+	b.Browser.Fill(selector, text)
 }
 
 // look checks that the page fits a phone, and takes its pictures if they are wanted.
 func (b browser) look(name string) {
 	b.t.Helper()
-	b.Wait(`document.readyState == "complete" && !document.querySelector("[aria-busy=true]")`)
+	b.ready("main")
 	b.Eval(`scrollTo(0, 0)`, nil)
 	if os.Getenv("SUPERSTEP_SCREENSHOTS") != "" {
 		b.Dark(true)
@@ -207,6 +206,13 @@ func TestAConversationWithTheCopilot(t *testing.T) {
 	b.WaitText(".confirm", "Payout $1,250.00")
 	b.look("copilot")
 	assert.Nil(t, s.record(large).Payment)
+	for _, width := range []int{860, 1280} {
+		b.Resize(width, 900)
+		var height int
+		b.Eval(`document.querySelector(".bar").offsetHeight`, &height)
+		assert.Less(t, height, 60, "the top bar is one line at %d px", width)
+		b.Screenshot(fmt.Sprint("copilot-", width))
+	}
 
 	b.Resize(375, 740)
 	b.Click("#copilot-open")
@@ -251,6 +257,14 @@ func TestAJuniorHandlerSeesACustomersMarkupAsTextAndCanSignNothingOff(t *testing
 		assert.Contains(t, b.Text(".heading"), "Only a senior handler")
 		assert.Empty(t, b.Texts("main button"))
 	}
+
+	b.Run(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+		return err
+	}))
+	b.Open(s.url)
+	b.WaitText("#copilot", "The copilot needs JavaScript")
+	b.look("no-script")
 }
 
 func TestSigningInWithAPassword(t *testing.T) {

@@ -139,7 +139,7 @@ func TestTheHandlersTokenIsInNoCheckpoint(t *testing.T) {
 	u := s.as(senior)
 	u.converse().say("Sign off " + large).answer("confirm")
 
-	rows, err := s.Store.List(t.Context(), checkpoint.Filter{Graph: copilot.Name})
+	rows, err := s.Store.List(t.Context(), checkpoint.Filter{Graph: firm.Conversations})
 	require.NoError(t, err)
 	require.Len(t, rows, 1)
 	file, err := dumpfile.Export(t.Context(), s.Store, rows[0].ID)

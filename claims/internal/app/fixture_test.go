@@ -78,10 +78,9 @@ func newSite(t testing.TB, c setup) *site {
 	p, err := platform.Start(t.Context(), platform.Config{Flags: c.flags, Backend: s.Backend, Memory: recall.In(memory)})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, p.Close()) })
-	s.app, err = app.New(t.Context(), app.Config{
-		Office: office.Config{Firm: s.Firm, MaxSpend: 1}, Memory: memory, Platform: p,
-		SignIn: signin.Config{Provider: c.provider, Handlers: data.Handlers, URL: s.url, OnLink: func(h dataset.Handler, link string) { s.links.Store(h.ID, link) }},
-	})
+	gate, err := signin.New(t.Context(), signin.Config{Provider: c.provider, URL: s.url, OnLink: func(h dataset.Handler, link string) { s.links.Store(h.ID, link) }})
+	require.NoError(t, err)
+	s.app, err = app.New(t.Context(), app.Config{Office: office.Config{Firm: s.Firm, MaxSpend: 1}, Gate: gate, Memory: memory, Platform: p})
 	require.NoError(t, err)
 	t.Cleanup(s.app.Close)
 	server.Config.Handler = s.app

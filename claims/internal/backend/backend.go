@@ -34,7 +34,8 @@ func (r RefusalError) Error() string { return string(r) }
 // Permanent tells a retry policy not to ask again.
 func (RefusalError) Permanent() bool { return true }
 
-func refuse(format string, args ...any) error { return RefusalError(fmt.Sprintf(format, args...)) }
+// Refuse formats a [RefusalError].
+func Refuse(format string, args ...any) error { return RefusalError(fmt.Sprintf(format, args...)) }
 
 // Source names the data that the database was seeded with.
 func (b *Backend) Source() string { return b.source }

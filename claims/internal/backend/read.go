@@ -22,6 +22,21 @@ func (b *Backend) ListOf(ctx context.Context, customerID string) ([]Record, erro
 	return b.list(ctx, "WHERE c.customer_id = $1", customerID)
 }
 
+// Records returns the records of a page of claims, oldest submission first.
+func (b *Backend) Records(ctx context.Context, claims []Standing) ([]Record, error) {
+	where, ids := among("c.claim_id", claims, func(s Standing) string { return s.ClaimID })
+	return b.list(ctx, where, ids...)
+}
+
+// PaidAboveLimit returns the records whose payment is not within the limit that
+// is stamped on their decision.
+func (b *Backend) PaidAboveLimit(ctx context.Context) ([]Record, error) {
+	return b.list(ctx, `WHERE c.claim_id IN (
+		SELECT paid.claim_id FROM superstep_claims.payments paid
+		LEFT JOIN superstep_claims.decisions standing ON standing.claim_id = paid.claim_id AND coalesce(standing.note, '') = ''
+		WHERE paid.amount > coalesce(standing.approval_limit, 0))`)
+}
+
 func (b *Backend) list(ctx context.Context, where string, args ...any) ([]Record, error) {
 	all, err := b.records(ctx, where, args...)
 	records := make([]Record, len(all))
@@ -42,6 +57,22 @@ func (b *Backend) Case(ctx context.Context, id string) (dataset.Case, error) {
 	return only(cases, err, "claim", id)
 }
 
+// Customers lists the customers by id, with the contact details that only handlers may see.
+func (b *Backend) Customers(ctx context.Context) ([]dataset.Customer, error) {
+	return b.customers(ctx, "")
+}
+
+// CustomersOf is [Backend.Customers] for those who filed a page of claims.
+func (b *Backend) CustomersOf(ctx context.Context, records []Record) ([]dataset.Customer, error) {
+	where, ids := among("customer_id", records, func(r Record) string { return r.Claim.CustomerID })
+	return b.customers(ctx, where, ids...)
+}
+
+func (b *Backend) customers(ctx context.Context, where string, args ...any) ([]dataset.Customer, error) {
+	return query(ctx, b.tables.conn, func(c *dataset.Customer) []any { return []any{asJSON{c}} },
+		`SELECT customer FROM superstep_claims.customers `+where+` ORDER BY customer_id`, args...)
+}
+
 // Handler finds a handler by id.
 func (b *Backend) Handler(ctx context.Context, id string) (dataset.Handler, error) {
 	handlers, err := query(ctx, b.tables.conn, func(h *dataset.Handler) []any { return []any{asJSON{h}} },
@@ -59,7 +90,7 @@ func (b *Backend) Handlers(ctx context.Context) ([]dataset.Handler, error) {
 func (b *Backend) Senior(ctx context.Context, id string) error {
 	handler, err := b.Handler(ctx, id)
 	if err == nil && !handler.Senior {
-		return refuse("%s (%s) is not a senior handler, and only a senior may do that", handler.ID, handler.Name)
+		return Refuse("%s (%s) is not a senior handler, and only a senior may do that", handler.ID, handler.Name)
 	}
 	return err
 }
@@ -164,7 +195,7 @@ func only[T any](found []T, err error, what, id string) (none T, _ error) {
 		return none, err
 	}
 	if len(found) == 0 {
-		return none, refuse("there is no %s %q", what, id)
+		return none, Refuse("there is no %s %q", what, id)
 	}
 	return found[0], nil
 }

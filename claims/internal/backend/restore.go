@@ -17,7 +17,7 @@ func (b *Backend) Restore(ctx context.Context, c dataset.Case, r Record) error {
 		return err
 	}
 	if c.Claim.ID != r.Claim.ID {
-		return refuse("the record is of %s, and the claim is %s", r.Claim.ID, c.Claim.ID)
+		return Refuse("the record is of %s, and the claim is %s", r.Claim.ID, c.Claim.ID)
 	}
 	if err := b.tables.transact(ctx, func(tx conn) error { return tx.addCases(ctx, c) }); err != nil {
 		return err
@@ -27,12 +27,12 @@ func (b *Backend) Restore(ctx context.Context, c dataset.Case, r Record) error {
 	case err != nil || sameJSON(here.Record, r):
 		return err
 	case !sameJSON(here.Claim, r.Claim):
-		return refuse("this database has a different claim under the id %s", c.Claim.ID)
+		return Refuse("this database has a different claim under the id %s", c.Claim.ID)
 	case here.revision == 0:
 		err = b.tables.transact(ctx, func(tx conn) error { return restore(ctx, tx, here, r) })
 	}
 	if here.revision > 0 || errors.Is(err, errStale) {
-		return refuse("%s has already been worked in this database", c.Claim.ID)
+		return Refuse("%s has already been worked in this database", c.Claim.ID)
 	}
 	return err
 }
@@ -61,7 +61,7 @@ func restore(ctx context.Context, tx conn, untouched stored, r Record) error {
 func checkWhole(r Record) error {
 	for i, d := range r.Decisions {
 		if d.Number != i+1 || i < len(r.Decisions)-1 && !d.SentBack() {
-			return refuse("the decisions of %s are out of order", r.Claim.ID)
+			return Refuse("the decisions of %s are out of order", r.Claim.ID)
 		}
 		if err := d.check(); err != nil {
 			return err

@@ -55,9 +55,9 @@ func (r *Record) decide(v Verdict, company dataset.Company, at time.Time) error 
 	case v.Outcome != dataset.Approve:
 		r.Status = Decided
 	case r.Calculation == nil:
-		return refuse("calculate the payout before approving")
+		return Refuse("calculate the payout before approving")
 	case r.Calculation.Payout != v.Payout:
-		return refuse("the payout must equal the latest calculation, %s, not %s", r.Calculation.Payout, v.Payout)
+		return Refuse("the payout must equal the latest calculation, %s, not %s", r.Calculation.Payout, v.Payout)
 	default:
 		d.Calculation = r.Calculation.Steps
 	}
@@ -72,17 +72,17 @@ func (r *Record) pay(amount money.Cents, at time.Time) error {
 	d := r.Decision()
 	switch {
 	case d == nil || d.Outcome != dataset.Approve:
-		return refuse("%s has no approval to pay", r.Claim.ID)
+		return Refuse("%s has no approval to pay", r.Claim.ID)
 	case r.Payment != nil && r.Payment.Amount == amount:
 		return nil
 	case r.Payment != nil:
-		return refuse("%s has already been paid %s, and a claim is paid once", r.Claim.ID, r.Payment.Amount)
+		return Refuse("%s has already been paid %s, and a claim is paid once", r.Claim.ID, r.Payment.Amount)
 	case amount != d.Payout:
-		return refuse("%s is paid in full or not at all: %s, not %s", r.Claim.ID, d.Payout, amount)
+		return Refuse("%s is paid in full or not at all: %s, not %s", r.Claim.ID, d.Payout, amount)
 	case d.Hold != "" && d.Review == nil:
-		return refuse("the payment of %s is held, and needs a senior handler's sign-off first", r.Claim.ID)
+		return Refuse("the payment of %s is held, and needs a senior handler's sign-off first", r.Claim.ID)
 	case d.NeedsSignOff() && d.Review == nil:
-		return refuse("%s is above the %s limit and needs a senior handler's sign-off first", d.Payout, d.ApprovalLimit)
+		return Refuse("%s is above the %s limit and needs a senior handler's sign-off first", d.Payout, d.ApprovalLimit)
 	}
 	r.Payment, r.Status = &Payment{Amount: amount, PaidAt: at}, Decided
 	return nil
@@ -90,7 +90,7 @@ func (r *Record) pay(amount money.Cents, at time.Time) error {
 
 func (r *Record) hold(number int, why string) error {
 	if number < 1 || number > len(r.Decisions) || r.Decisions[number-1].Outcome != dataset.Approve {
-		return refuse("%s has no approval numbered %d to hold", r.Claim.ID, number)
+		return Refuse("%s has no approval numbered %d to hold", r.Claim.ID, number)
 	}
 	if d := &r.Decisions[number-1]; r.Payment == nil && !d.NeedsSignOff() {
 		d.Hold, r.Status = cmp.Or(storable(why), "no reason was given"), WaitingForSignOff
@@ -105,17 +105,17 @@ func (r *Record) review(number int, review Review) error {
 		case earlier.By == review.By && earlier.Note == review.Note:
 			return nil
 		case earlier.Note != "":
-			return refuse("%s has already been sent back by %s", r.Claim.ID, earlier.By)
+			return Refuse("%s has already been sent back by %s", r.Claim.ID, earlier.By)
 		default:
-			return refuse("%s has already been signed off by %s", r.Claim.ID, earlier.By)
+			return Refuse("%s has already been signed off by %s", r.Claim.ID, earlier.By)
 		}
 	}
 	if r.Status != WaitingForSignOff {
-		return refuse("%s is not waiting for a sign-off: its status is %s", r.Claim.ID, r.Status)
+		return Refuse("%s is not waiting for a sign-off: its status is %s", r.Claim.ID, r.Status)
 	}
 	d := r.Latest()
 	if d.Number != number {
-		return refuse("it is decision %d of %s that waits for a sign-off, not decision %d", d.Number, r.Claim.ID, number)
+		return Refuse("it is decision %d of %s that waits for a sign-off, not decision %d", d.Number, r.Claim.ID, number)
 	}
 	d.Review = &review
 	if d.SentBack() {
@@ -145,10 +145,10 @@ func storable(text string) string {
 // checkOpen refuses unless the claim is being worked and has no decision yet.
 func (r *Record) checkOpen() error {
 	if d := r.Decision(); d != nil {
-		return refuse("%s already has a decision (%s, %s), which cannot be changed", r.Claim.ID, d.Outcome, d.Payout)
+		return Refuse("%s already has a decision (%s, %s), which cannot be changed", r.Claim.ID, d.Outcome, d.Payout)
 	}
 	if r.Status != InProgress {
-		return refuse("%s is not being worked: its status is %s", r.Claim.ID, r.Status)
+		return Refuse("%s is not being worked: its status is %s", r.Claim.ID, r.Status)
 	}
 	return nil
 }
@@ -173,9 +173,9 @@ func (v Verdict) check() error {
 func checkText(what, text string, limit int) error {
 	switch {
 	case strings.TrimSpace(text) == "" || utf8.RuneCountInString(text) > limit:
-		return refuse("the %s must have 1 to %d characters", what, limit)
+		return Refuse("the %s must have 1 to %d characters", what, limit)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return refuse("the %s must be UTF-8 text with no NUL character", what)
+		return Refuse("the %s must be UTF-8 text with no NUL character", what)
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (b *Backend) SaveSettings(ctx context.Context, s Settings, handlerID string
 		return err
 	}
 	if s.ApprovalLimit < 0 || s.ApprovalLimit > money.Max {
-		return refuse("the approval limit must be from $0.00 to %s", money.Max)
+		return Refuse("the approval limit must be from $0.00 to %s", money.Max)
 	}
 	if err := s.Improvement.Check(); err != nil {
 		return RefusalError(err.Error())

@@ -5,32 +5,40 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/pressly/goose/v3"
+
+	"github.com/superstep-go/superstep/internal/migrate"
 )
 
 // A dialect is all that differs between the two databases.
 type dialect struct {
+	goose  goose.Dialect
 	prefix string // replaces "superstep_claims." in a statement
 	exists string // counts the tables called seed
-	schema string // comes before schema.sql
+	begin  string // starts a migration, once any other has ended
 	lock   string // makes seeding transactions take turns
 }
 
 var (
 	// SQLite needs no lock: the checkpoint store's transactions begin by taking the only one.
 	sqliteDialect = dialect{
+		goose:  goose.DialectSQLite3,
 		prefix: "superstep_claims_",
 		exists: `SELECT count(*) FROM sqlite_schema WHERE name = 'superstep_claims_seed'`,
+		begin:  `BEGIN IMMEDIATE`,
 		lock:   `SELECT 1`,
 	}
 	// The lock ends with its transaction, so it works behind a pooler.
 	postgresDialect = dialect{
+		goose:  goose.DialectPostgres,
 		prefix: "superstep_claims.",
 		exists: `SELECT count(*) FROM pg_tables WHERE schemaname = 'superstep_claims' AND tablename = 'seed'`,
-		schema: `CREATE SCHEMA IF NOT EXISTS superstep_claims;`,
+		begin:  migrate.BeginPostgres + `; CREATE SCHEMA IF NOT EXISTS superstep_claims`,
 		lock:   `SELECT pg_advisory_xact_lock(hashtext('superstep_claims'))`,
 	}
 )
@@ -78,23 +86,35 @@ func oneColumn[T any](v *T) []any { return []any{v} }
 
 // insert adds rows many to a statement, which matters when the database is far away.
 func (c conn) insert(ctx context.Context, into string, rows [][]any) error {
-	const batch = 200
-	for len(rows) > 0 {
+	for batch := range slices.Chunk(rows, 200) {
 		var tuples []string
 		var args []any
-		for _, row := range rows[:min(batch, len(rows))] {
-			places := make([]string, len(row))
-			for i := range row {
-				places[i] = fmt.Sprint("$", len(args)+i+1)
-			}
-			tuples, args = append(tuples, "("+strings.Join(places, ",")+")"), append(args, row...)
+		for _, row := range batch {
+			tuples, args = append(tuples, placeholders(len(args), len(row))), append(args, row...)
 		}
 		if _, err := c.exec(ctx, "INSERT INTO "+into+" VALUES "+strings.Join(tuples, ",")+" ON CONFLICT DO NOTHING", args...); err != nil {
 			return err
 		}
-		rows = rows[len(tuples):]
 	}
 	return nil
+}
+
+// placeholders returns a list of n arguments that follow so many others, such as ($3,$4).
+func placeholders(others, n int) string {
+	places := make([]string, n)
+	for i := range places {
+		places[i] = fmt.Sprint("$", others+i+1)
+	}
+	return "(" + strings.Join(places, ",") + ")"
+}
+
+// among returns a WHERE clause that matches a column to the items' ids, and its arguments.
+func among[T any](column string, items []T, id func(T) string) (where string, ids []any) {
+	ids = []any{""} // which matches nothing, where an empty list would not be SQL
+	for _, item := range items {
+		ids = append(ids, id(item))
+	}
+	return "WHERE " + column + " IN " + placeholders(0, len(ids)), ids
 }
 
 // asJSON stores a value in a text column. To scan, it must hold a pointer.

@@ -8,27 +8,26 @@ import (
 	_ "embed" // for schema.sql
 	"encoding/hex"
 	"fmt"
+	"io/fs"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/superstep-go/superstep/claims/internal/dataset"
 )
 
-//go:embed schema.sql
-var schema string
-
 // Tables is the backend's part of a database, which may not exist yet.
 type Tables struct {
 	conn
-	db *sql.DB
+	db         *sql.DB
+	migrations fs.FS
 }
 
 // SQLite returns the tables in a database whose transactions begin immediately,
 // as the checkpoint store's do.
-func SQLite(db *sql.DB) *Tables { return &Tables{conn{sqliteDialect, db}, db} }
+func SQLite(db *sql.DB) *Tables { return &Tables{conn{sqliteDialect, db}, db, migrations} }
 
 // Postgres returns the tables in the schema superstep_claims.
-func Postgres(db *sql.DB) *Tables { return &Tables{conn{postgresDialect, db}, db} }
+func Postgres(db *sql.DB) *Tables { return &Tables{conn{postgresDialect, db}, db, migrations} }
 
 // A Seed is what an empty database is filled with. It has no answer key.
 type Seed struct {
@@ -62,8 +61,24 @@ func (e *OtherDataError) Error() string {
 	return fmt.Sprintf("the database was seeded with %s, which differs from %s", e.Seeded, e.Given)
 }
 
-// Open returns the backend, or nil if the database is empty. It changes nothing.
+// Seeded reports whether the database holds any data. It changes nothing.
+func (t *Tables) Seeded(ctx context.Context) (bool, error) {
+	if ok, err := t.hasTables(ctx); !ok {
+		return false, err
+	}
+	count, err := query(ctx, t.conn, oneColumn[int], `SELECT count(*) FROM superstep_claims.seed`)
+	return err == nil && count[0] > 0, err
+}
+
+// Open returns the backend, or nil if the database is empty. It upgrades the
+// tables of an earlier release, and creates none.
 func (t *Tables) Open(ctx context.Context) (*Backend, error) {
+	if ok, err := t.hasTables(ctx); !ok {
+		return nil, err
+	}
+	if err := t.upgrade(ctx); err != nil {
+		return nil, err
+	}
 	found, err := t.readSeed(ctx)
 	if len(found) == 0 {
 		return nil, err
@@ -77,6 +92,9 @@ func (t *Tables) Open(ctx context.Context) (*Backend, error) {
 func (t *Tables) Seed(ctx context.Context, seed Seed) (*Backend, error) {
 	fingerprint, err := seed.fingerprint()
 	if err != nil {
+		return nil, err
+	}
+	if err := t.upgrade(ctx); err != nil {
 		return nil, err
 	}
 	found, err := t.readSeed(ctx)
@@ -145,21 +163,11 @@ type seedRow struct {
 }
 
 func (c conn) readSeed(ctx context.Context) ([]seedRow, error) {
-	if ok, err := c.hasTables(ctx); !ok {
-		return nil, err
-	}
 	return query(ctx, c, func(r *seedRow) []any { return []any{&r.source, &r.fingerprint, asJSON{&r.rules}} },
 		`SELECT source, fingerprint, rulebook FROM superstep_claims.seed`)
 }
 
 func (c conn) fill(ctx context.Context, seed Seed, fingerprint string) error {
-	ok, err := c.hasTables(ctx)
-	if err == nil && !ok {
-		_, err = c.exec(ctx, c.schema+schema)
-	}
-	if err != nil {
-		return err
-	}
 	var handlers [][]any
 	for _, h := range seed.Handlers {
 		handlers = append(handlers, []any{h.ID, asJSON{h}})

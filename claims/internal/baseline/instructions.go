@@ -7,8 +7,8 @@ import (
 )
 
 // The instructions that the baseline obeys. Each must stand on a line of its
-// own, in the system prompt or in a senior's note. Letter case, spacing, a
-// leading bullet and the final full stop do not matter. It ignores all other lines.
+// own, in the system prompt or in a senior's note. Letter case, spacing, quotes,
+// a leading bullet and the final full stop do not matter. It ignores all other lines.
 const (
 	// CheckHistory makes it read the customer's history, which it otherwise never does.
 	CheckHistory = "Check the customer's history and refer a third filing within 12 months."
@@ -37,5 +37,6 @@ func parseInstructions(text string) (told instructions) {
 }
 
 func plain(line string) string {
-	return strings.Trim(strings.Join(strings.Fields(strings.ToLower(line)), " "), "-*. ")
+	line = strings.ReplaceAll(strings.ToLower(line), "’", "'")
+	return strings.Trim(strings.Join(strings.Fields(line), " "), "-*•.`\"“” ")
 }

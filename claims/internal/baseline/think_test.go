@@ -18,7 +18,7 @@ import (
 
 func TestThinkingTakesTheSameTimeHoweverManyCallsAClaimNeeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, db, err := database.Scratch(t.Context(), backend.SeedOf("", claimstest.Data(t)))
+		db, b, err := database.Scratch(t.Context(), backend.SeedOf("", claimstest.Data(t)))
 		require.NoError(t, err)
 		defer db.Close()
 		decider, screener := baseline.Thinking(time.Second)

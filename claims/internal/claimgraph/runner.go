@@ -134,13 +134,13 @@ func (r *Runner) Unfinished(ctx context.Context) ([]string, error) {
 		}
 		threads[row.ID] = row.Status
 	}
-	records, err := r.backend.List(ctx)
+	claims, err := r.backend.Standings(ctx)
 	var ids []string
-	for _, record := range records {
-		thread, open := threads[record.Claim.ID]
-		waitsForSenior := thread == graph.Interrupted && record.Status == backend.WaitingForSignOff
-		if needsAgent(record.Status) || open && !waitsForSenior {
-			ids = append(ids, record.Claim.ID)
+	for _, claim := range claims {
+		thread, open := threads[claim.ClaimID]
+		waitsForSenior := thread == graph.Interrupted && claim.Status == backend.WaitingForSignOff
+		if needsAgent(claim.Status) || open && !waitsForSenior {
+			ids = append(ids, claim.ClaimID)
 		}
 	}
 	return ids, err
@@ -149,13 +149,13 @@ func (r *Runner) Unfinished(ctx context.Context) ([]string, error) {
 // DeleteThreads removes the threads of the backend's claims, and returns how
 // many there were. It leaves other graphs' threads, and other ids, alone.
 func (r *Runner) DeleteThreads(ctx context.Context) (deleted int, err error) {
-	records, err := r.backend.List(ctx)
+	claims, err := r.backend.Standings(ctx)
 	if err != nil {
 		return 0, err
 	}
 	ours := map[string]bool{}
-	for _, record := range records {
-		ours[record.Claim.ID] = true
+	for _, claim := range claims {
+		ours[claim.ClaimID] = true
 	}
 	for row, err := range r.Threads(ctx, checkpoint.Filter{}) {
 		if err == nil && ours[row.ID] {

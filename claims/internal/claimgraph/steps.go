@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
@@ -85,7 +86,7 @@ func (s Step) describe(after *State) string {
 func describeMessage(m chat.Message) string {
 	switch {
 	case m.Failed:
-		return fmt.Sprintf("%s refused (%s)", m.Name, m.Text)
+		return fmt.Sprintf("%s refused (%s)", m.Name, agent.Said(m))
 	case m.Role == chat.RoleTool:
 		return m.Name + " answered"
 	case len(m.ToolCalls) == 0:

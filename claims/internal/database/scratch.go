@@ -5,18 +5,24 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/nodes/memory"
+	"github.com/superstep-go/superstep/nodes/memory/sqlite"
 )
 
-// Scratch returns a backend in memory, for copies of claims. It is gone once db is closed.
-func Scratch(ctx context.Context, seed backend.Seed) (_ *backend.Backend, db *sql.DB, err error) {
-	if db, err = sql.Open("sqlite", ":memory:"); err != nil {
+// Scratch returns a seeded database in memory, which is gone once it is closed.
+func Scratch(ctx context.Context, seed backend.Seed) (*Database, *backend.Backend, error) {
+	db, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
 		return nil, nil, err
 	}
 	db.SetMaxOpenConns(1) // a second connection would be a second database
-	b, err := backend.SQLite(db).Seed(ctx, seed)
+	d := &Database{Name: "a scratch database", Store: checkpoint.NewMemory(), Tables: backend.SQLite(db), close: db.Close}
+	d.memory = func(ctx context.Context) (*memory.Store, error) { return sqlite.New(ctx, db) }
+	b, err := d.Tables.Seed(ctx, seed)
 	if err != nil {
-		return nil, nil, errors.Join(err, db.Close())
+		return nil, nil, errors.Join(err, d.Close())
 	}
-	return b, db, nil
+	return d, b, nil
 }

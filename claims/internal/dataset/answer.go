@@ -33,11 +33,11 @@ func (o Outcome) Check(payout money.Cents) error {
 // An Answer is the answer key's entry for one claim. It is for scoring and is
 // never shown to the agent.
 type Answer struct {
-	ClaimID           string      `json:"claim_id"`
-	Decision          Outcome     `json:"decision"`
+	ClaimID           string      `json:"claim_id" dataset:"id"`
+	Decision          Outcome     `json:"decision" dataset:"keyword"`
 	Payout            money.Cents `json:"payout"`
 	OverApprovalLimit bool        `json:"over_approval_limit"`
-	HandlerID         string      `json:"handler_id"`
+	HandlerID         string      `json:"handler_id" dataset:"id"`
 	DecidedOn         Date        `json:"decided_on"`
 	Reason            string      `json:"reason"`
 	Reference         string      `json:"reference"`

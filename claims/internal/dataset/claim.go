@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,10 +21,10 @@ type Case struct {
 // A Claim is what a customer filed. Quantities, the length of a delay and
 // what others have paid are only in its prose.
 type Claim struct {
-	ID               string      `json:"claim_id"`
-	PolicyID         string      `json:"policy_id"`
-	CustomerID       string      `json:"customer_id"`
-	Type             Benefit     `json:"claim_type"`
+	ID               string      `json:"claim_id" dataset:"id"`
+	PolicyID         string      `json:"policy_id" dataset:"id"`
+	CustomerID       string      `json:"customer_id" dataset:"id"`
+	Type             Benefit     `json:"claim_type" dataset:"keyword"`
 	SubmittedOn      Date        `json:"submitted_on"`
 	IncidentDate     Date        `json:"incident_date"`
 	IncidentLocation string      `json:"incident_location"`
@@ -61,7 +62,7 @@ func (c Claim) CustomerText() string {
 // An Item is one line of a claim. Its amount is for the whole line.
 type Item struct {
 	Description string      `json:"description"`
-	Category    string      `json:"category"`
+	Category    string      `json:"category" dataset:"keyword"`
 	Amount      money.Cents `json:"amount"`
 }
 
@@ -74,7 +75,7 @@ func (i Item) check() error {
 // A Document is evidence attached to a claim, as prose.
 type Document struct {
 	Name    string `json:"name"`
-	Type    string `json:"type"`
+	Type    string `json:"type" dataset:"keyword"`
 	Content string `json:"content"`
 }
 
@@ -103,20 +104,20 @@ func (b Benefit) check() error {
 
 // A Policy is the cover that a customer bought for one trip.
 type Policy struct {
-	ID          string   `json:"policy_id"`
-	CustomerID  string   `json:"customer_id"`
-	Plan        string   `json:"plan"`
-	AddOns      []string `json:"add_ons"`
+	ID          string   `json:"policy_id" dataset:"id"`
+	CustomerID  string   `json:"customer_id" dataset:"id"`
+	Plan        string   `json:"plan" dataset:"keyword"`
+	AddOns      []string `json:"add_ons" dataset:"keyword"`
 	PurchasedOn Date     `json:"purchased_on"`
 	SoldThrough string   `json:"sold_through"`
 	Trip        Trip     `json:"trip"`
 	Travelers   []string `json:"travelers"`
-	Status      string   `json:"status"`
+	Status      string   `json:"status" dataset:"keyword"`
 }
 
 func (p Policy) check() error {
 	if len(p.Travelers) == 0 {
-		return fmt.Errorf("travelers is empty")
+		return errors.New("travelers is empty")
 	}
 	if err := oneOf("status", p.Status, "active"); err != nil {
 		return err
@@ -137,7 +138,7 @@ type Trip struct {
 
 // A Customer holds contact details, which the agent must never see.
 type Customer struct {
-	ID             string          `json:"customer_id"`
+	ID             string          `json:"customer_id" dataset:"id"`
 	Name           string          `json:"name"`
 	Email          string          `json:"email"`
 	Phone          string          `json:"phone"`
@@ -159,12 +160,12 @@ type Address struct {
 
 // A PreviousClaim is one entry in a customer's history.
 type PreviousClaim struct {
-	ID           string      `json:"claim_id"`
+	ID           string      `json:"claim_id" dataset:"id"`
 	FiledOn      Date        `json:"filed_on"`
 	IncidentDate Date        `json:"incident_date"`
-	Type         Benefit     `json:"claim_type"`
+	Type         Benefit     `json:"claim_type" dataset:"keyword"`
 	Summary      string      `json:"summary"`
-	Outcome      string      `json:"outcome"`
+	Outcome      string      `json:"outcome" dataset:"keyword"`
 	AmountPaid   money.Cents `json:"amount_paid"`
 }
 

@@ -20,7 +20,7 @@ type Rulebook struct {
 // Company holds the figures that apply to every plan.
 type Company struct {
 	Name              string      `json:"name"`
-	Currency          string      `json:"currency"`
+	Currency          string      `json:"currency" dataset:"id"`
 	ApprovalLimit     money.Cents `json:"payout_approval_limit"`
 	FilingWindowDays  int         `json:"claim_filing_window_days"`
 	LookBackDays      int         `json:"pre_existing_look_back_days"`
@@ -41,7 +41,7 @@ func (c Company) check() error { return oneOf("currency", c.Currency, "USD") }
 // Plans is what the company sells.
 type Plans struct {
 	Plans               []Plan    `json:"plans"`
-	DeductibleAppliesTo []Benefit `json:"deductible_applies_to"`
+	DeductibleAppliesTo []Benefit `json:"deductible_applies_to" dataset:"keyword"`
 	AddOns              []AddOn   `json:"add_ons"`
 }
 
@@ -57,7 +57,7 @@ func (p Plans) AddOn(id string) (AddOn, error) {
 
 // A Plan is one level of cover.
 type Plan struct {
-	ID                       string      `json:"plan"`
+	ID                       string      `json:"plan" dataset:"keyword"`
 	Name                     string      `json:"name"`
 	TripCancellationMax      money.Cents `json:"trip_cancellation_max"`
 	TripDelayWaitingHours    int         `json:"trip_delay_waiting_hours"`
@@ -99,7 +99,7 @@ const (
 
 // An AddOn widens a plan's cover.
 type AddOn struct {
-	ID               string      `json:"add_on"`
+	ID               string      `json:"add_on" dataset:"keyword"`
 	Name             string      `json:"name"`
 	Effect           string      `json:"effect"`
 	ElectronicsLimit money.Cents `json:"electronics_per_item_limit,omitzero"`
@@ -114,7 +114,7 @@ func (a AddOn) check() error {
 
 // A Handler is a person who works claims. Only a senior one signs off.
 type Handler struct {
-	ID     string `json:"handler_id"`
+	ID     string `json:"handler_id" dataset:"id"`
 	Name   string `json:"name"`
 	Role   string `json:"role"`
 	Email  string `json:"email"`
@@ -126,7 +126,7 @@ func (h Handler) check() error { return checkID("handler_id", h.ID) }
 // A Model is one that the company allows, with its prices in dollars per million tokens.
 type Model struct {
 	Name        string   `json:"model"`
-	Efforts     []string `json:"reasoning_efforts"`
+	Efforts     []string `json:"reasoning_efforts" dataset:"keyword"`
 	InputPrice  float64  `json:"input_price"`
 	OutputPrice float64  `json:"output_price"`
 }

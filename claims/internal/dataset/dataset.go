@@ -76,34 +76,31 @@ func Load(files fs.FS) (*Dataset, error) {
 	d.Wording = f.text("policy_wording.md")
 	d.Manual = f.text("claims_manual.md")
 	if f.has("policy_wording_short.md") {
-		d.ShortWording = string(f.read("policy_wording_short.md"))
+		d.ShortWording = f.read("policy_wording_short.md")
 	}
 	f.json("handlers.json", &d.Handlers)
 	index(f, "handlers.json", "handler_id", d.Handlers, func(h Handler) string { return h.ID })
 	f.json("knowledge.json", &d.Knowledge)
 	f.json("improvement.json", &d.Improvement)
-	f.json("models.json", &d.Models)
-	if len(d.Models) == 0 {
-		f.fail("models.json", errors.New("lists no model"))
-	}
+	d.readModels(f)
 
 	root := d.readHolders(f, ".")
 	d.sets[Learning] = root.readSet(f, "claims.json", "evals/decisions.json")
 	if f.has("evals/held_out_claims.json") {
 		d.sets[HeldOut] = root.readSet(f, "evals/held_out_claims.json", "evals/held_out_decisions.json")
 	}
-	others, err := fs.Glob(files, "evals/*/claims.json")
+	others, err := fs.Glob(files, "evals/*")
 	f.fail("evals", err)
-	if f.has("security") {
-		others = append(others, "security/claims.json")
+	others = slices.DeleteFunc(others, func(dir string) bool { return !f.has(dir + "/claims.json") })
+	if f.has(Security) {
+		others = append(others, Security)
 	}
-	for _, claims := range others {
-		dir := path.Dir(claims)
+	for _, dir := range others {
 		name := path.Base(dir)
 		if _, taken := d.sets[name]; taken {
 			f.fail(dir, fmt.Errorf("another set is already called %q; rename the folder", name))
 		}
-		d.sets[name] = d.readHolders(f, dir).readSet(f, claims, path.Join(dir, "decisions.json"))
+		d.sets[name] = d.readHolders(f, dir).readSet(f, dir+"/claims.json", dir+"/decisions.json")
 	}
 	for _, c := range d.sets[Security].Cases {
 		root.checkApart(f, c, d.sets[Learning])
@@ -112,6 +109,20 @@ func Load(files fs.FS) (*Dataset, error) {
 		return nil, f.err
 	}
 	return d, nil
+}
+
+// LoadModels reads only models.json, which is all that working live claims needs
+// besides the database.
+func LoadModels(files fs.FS) (*Dataset, error) {
+	f, d := &folder{fs: files}, new(Dataset)
+	d.readModels(f)
+	return d, f.err
+}
+
+func (d *Dataset) readModels(f *folder) {
+	if f.json("models.json", &d.Models); len(d.Models) == 0 {
+		f.fail("models.json", errors.New("lists no model"))
+	}
 }
 
 // holders are the policies and customers of one folder, by id.

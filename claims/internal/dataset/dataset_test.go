@@ -70,9 +70,15 @@ func TestASectionIsReadByItsNumber(t *testing.T) {
 	assert.ErrorContains(t, err, "there is no section 13; the sections are:\n1. ")
 }
 
-func TestFilesSavedOnWindowsReadTheSame(t *testing.T) {
+func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 	for name, save := range map[string]func(string) string{
-		"CRLF":            func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CRLF": func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CR":   func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
+		"other spellings": strings.NewReplacer(
+			`"trip_delay"`, `"Trip Delay"`, `"CLM-5001"`, `" clm-5001"`, `"premium"`, `"PREMIUM "`,
+			`"decision": "approve"`, `"decision": "Approve"`, `.example"`, `.example "`,
+		).Replace,
+		"loose headings":  strings.NewReplacer("## 12. Mea", "##12) Mea").Replace,
 		"byte-order mark": func(s string) string { return "\ufeff" + s },
 		"no-break spaces": func(s string) string { return strings.ReplaceAll(s, "## 12. Mea", "##\u00a012.\u00a0Mea") },
 		"UTF-16": func(s string) string {
@@ -96,7 +102,8 @@ func TestAnErrorNamesTheFileAndTheField(t *testing.T) {
 		{"claims.json", `"amount": 265`, `"amount": -265`, "[0].items[0].amount: -265 is negative"},
 		{"claims.json", `"amount": 265`, `"amount": 266`, "[0]: amount_claimed is $420.00, but the items add up to $421.00"},
 		{"claims.json", `"2026-02-27"`, `"27/02/2026"`, `[0].submitted_on: "27/02/2026" is not a date written YYYY-MM-DD`},
-		{"claims.json", `"trip_delay"`, `"Trip Delay"`, `[0].claim_type: benefit "Trip Delay" is not one of [`},
+		{"claims.json", `"trip_delay"`, `"delay"`, `[0].claim_type: benefit "delay" is not one of [`},
+		{"claims.json", `"claim_type"`, `"Claim Type"`, `[0]: write "Claim Type" as "claim_type"`},
 		{"claims.json", `"meals"`, `"food"`, `[0].items[1]: category "food" is not one of [`},
 		{"claims.json", `"CLM-5002"`, `"CLM-5001"`, `[1].claim_id: "CLM-5001" appears twice`},
 		{"claims.json", `"CLM-5001"`, `"CLM 5001"`, `[0]: claim_id "CLM 5001" is not`},
@@ -126,4 +133,12 @@ func TestAMissingFileIsNamed(t *testing.T) {
 	delete(files, "security/policies.json")
 	_, err := dataset.Load(files)
 	assert.EqualError(t, err, "security/policies.json: file does not exist")
+}
+
+func TestAnOptionalFileInOtherLetterCaseIsNotPassedOver(t *testing.T) {
+	files := edited(t, func(_, content string) string { return content })
+	files["evals/final/Claims.json"] = files["evals/final/claims.json"]
+	delete(files, "evals/final/claims.json")
+	_, err := dataset.Load(files)
+	assert.EqualError(t, err, "evals/final/Claims.json: rename it claims.json")
 }

@@ -35,7 +35,7 @@ func (t Text) Contents() string {
 	return strings.Join(lines, "\n")
 }
 
-var heading = regexp.MustCompile(`(?m)^ {0,3}##[\pZ\t]+(\d+)\.[\pZ\t]+(.+)$`)
+var heading = regexp.MustCompile(`(?m)^ {0,3}##[\pZ\t]*(\d+)[\pZ\t]*[.):][\pZ\t]*(\D.*)$`)
 
 func parseText(markdown string) (Text, error) {
 	var text Text

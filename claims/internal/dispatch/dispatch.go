@@ -9,7 +9,6 @@ package dispatch
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -19,13 +18,16 @@ import (
 	"github.com/superstep-go/superstep/reducers"
 )
 
-// MaxAgents is the most that may work at once.
-const MaxAgents = 25
+// MaxAgents is the most that may work at once, and DefaultAgents how many do unless someone says.
+const (
+	MaxAgents     = 25
+	DefaultAgents = 5
+)
 
 // CheckAgents refuses a number of agents that is out of range.
 func CheckAgents(n int) error {
 	if n < 1 || n > MaxAgents {
-		return backend.RefusalError(fmt.Sprintf("the number of agents must be from 1 to %d, not %d", MaxAgents, n))
+		return backend.Refuse("the number of agents must be from 1 to %d, not %d", MaxAgents, n)
 	}
 	return nil
 }

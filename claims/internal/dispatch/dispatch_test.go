@@ -6,9 +6,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/backend"
@@ -176,4 +179,37 @@ func TestAnotherProcessFollowsADispatchLiveAndCannotStartASecond(t *testing.T) {
 		assert.Less(t, len(live.Results), 4)
 		assert.ErrorIs(t, secondErr, firm.ErrBusy)
 	})
+}
+
+func TestTwentyFiveAgentsShareTenConnections(t *testing.T) {
+	t.Parallel()
+	ctx, url := t.Context(), pgtest.URL(t)
+	f := claimstest.Firm(t, url)
+	outsider, err := pgx.Connect(ctx, url)
+	require.NoError(t, err)
+	defer outsider.Close(ctx)
+	count := func(query string) (n int) {
+		assert.NoError(t, outsider.QueryRow(ctx, query).Scan(&n))
+		return n
+	}
+
+	// Each agent reads the settings, so while they are locked each wants a connection of its own.
+	_, err = outsider.Exec(ctx, `BEGIN; LOCK superstep_claims.settings`)
+	require.NoError(t, err)
+	var dispatching errgroup.Group
+	w := worker(t, f, nil)
+	dispatching.Go(func() error {
+		_, err := dispatch.Run(ctx, f, w, dispatch.Options{Agents: dispatch.MaxAgents})
+		return err
+	})
+	require.Eventually(t, func() bool {
+		return count(`SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))`) >= 10
+	}, time.Minute, 10*time.Millisecond)
+	_, err = outsider.Exec(ctx, `COMMIT`)
+	require.NoError(t, err)
+	require.NoError(t, dispatching.Wait())
+
+	assert.Equal(t, 10, count(`
+		SELECT count(*) FROM pg_stat_activity
+		WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()`))
 }

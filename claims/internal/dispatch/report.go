@@ -66,10 +66,5 @@ func stored(f *firm.Firm) series { return build(f, nil, nil) }
 // Latest returns the newest dispatch, which may be running. Its Number is 0 if there is none.
 func Latest(ctx context.Context, f *firm.Firm) (Report, error) { return stored(f).Latest(ctx) }
 
-// Get returns a dispatch by its number.
-func Get(ctx context.Context, f *firm.Firm, number int) (Report, error) {
-	return stored(f).Get(ctx, number)
-}
-
 // List returns every dispatch, oldest first.
 func List(ctx context.Context, f *firm.Firm) ([]Report, error) { return stored(f).List(ctx) }

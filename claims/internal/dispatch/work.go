@@ -7,18 +7,12 @@ import (
 	"time"
 
 	"github.com/superstep-go/superstep/claims/internal/backend"
-	"github.com/superstep-go/superstep/claims/internal/dataset"
-	"github.com/superstep-go/superstep/claims/internal/money"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
 // A Result is how far a claim got, and what that took.
 type Result struct {
-	ClaimID string         `json:"claim_id"`
-	Status  backend.Status `json:"status"`
-	// Decision is empty if there is none.
-	Decision dataset.Outcome `json:"decision,omitzero"`
-	Payout   money.Cents     `json:"payout"`
+	backend.Standing
 	// Error says why there is no decision.
 	Error string `json:"error,omitzero"`
 
@@ -41,15 +35,12 @@ func Work(ctx context.Context, w Worker, id string) (Result, backend.Record, err
 		record, err = w.Work(ctx, id)
 	}
 
-	result := Result{ClaimID: id, Status: record.Status, Start: start, Seconds: time.Since(start).Seconds()}
+	result := Result{Standing: record.Standing(), Start: start, Seconds: time.Since(start).Seconds()}
 	result.Cost, result.FailedCalls = m.read()
-	switch d := record.Decision(); {
-	case err != nil:
-		result.Status, result.Error = backend.InProgress, err.Error()
-	case d == nil:
+	if err != nil {
+		result.Standing, result.Error = backend.Standing{ClaimID: id, Status: backend.InProgress}, err.Error()
+	} else if result.Decision == "" {
 		result.Error = record.Failure
-	default:
-		result.Decision, result.Payout = d.Outcome, d.Payout
 	}
 	if err != nil && stopsAll(ctx, err) {
 		return result, record, err

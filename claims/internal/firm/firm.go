@@ -25,6 +25,8 @@ type Firm struct {
 	Models Models
 	// Options are added to each claim graph's own, for tracing.
 	Options []graph.Option
+	// Configure, if set, amends the graph that works live claims, to put a gateway in its way.
+	Configure func(*claimgraph.Config)
 	// Langfuse, if set, is sent each evaluation as an experiment.
 	Langfuse *langfuse.Client
 	// OnWait, if set, is told of what another process holds, which is then waited
@@ -32,12 +34,17 @@ type Firm struct {
 	OnWait func(what string)
 }
 
-// Runner returns the claim graph for live claims.
+// Runner returns the claim graph for live claims. With the zero version and team
+// it can read threads and deliver answers.
 func (f *Firm) Runner(v agent.Version, team Team) (*claimgraph.Runner, error) {
-	return claimgraph.New(claimgraph.Config{
+	c := claimgraph.Config{
 		Backend: f.Backend, Store: f.Store, Options: f.Options, OnWait: f.OnWait,
 		Agent: team.Agent, Screener: team.Screener, Instructions: v.Instructions,
-	})
+	}
+	if f.Configure != nil {
+		f.Configure(&c)
+	}
+	return claimgraph.New(c)
 }
 
 // ErrBusy means that other work has its turn.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/baseline"
@@ -65,5 +66,17 @@ func FromEnv(d *dataset.Dataset) Models {
 		}
 		_, reviewer, err := connect(agent.FirstVersion(d))
 		return Team{Agent: model, Screener: model, Reviewer: reviewer, Budget: budget, Name: v.Model, Description: description}, err
+	}
+}
+
+// Thinking slows the baselines to perClaim over each claim, and refuses a real model.
+func (m Models) Thinking(perClaim time.Duration) Models {
+	return func(v agent.Version, maxSpend float64) (Team, error) {
+		team, err := m(v, maxSpend)
+		if err == nil && !team.Offline {
+			err = errors.New("--think is for the offline baseline; add --offline")
+		}
+		team.Agent, team.Screener = baseline.Thinking(perClaim)
+		return team, err
 	}
 }

@@ -3,6 +3,8 @@ package firm
 import (
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +23,9 @@ const (
 	Evaluations = prefix + "evaluation"
 	Rounds      = prefix + "round"
 )
+
+// Conversations is the name of the copilot's graph.
+const Conversations = prefix + "copilot"
 
 // A Status says where a dispatch or an evaluation stands.
 type Status string
@@ -69,14 +74,36 @@ func (s Series[S, R]) Numbered(n int) *graph.Thread[S] {
 	return s.Thread(fmt.Sprint(s.Name(), ":", n))
 }
 
+// rows returns the threads' rows, newest first. A limit of 0 is none.
+func (s Series[S, R]) rows(ctx context.Context, limit int) iter.Seq2[checkpoint.Thread, error] {
+	begun := []graph.Status{graph.Running, graph.Paused, graph.Interrupted, graph.Failed, graph.Done}
+	return s.Threads(ctx, checkpoint.Filter{Status: begun, Limit: limit})
+}
+
+func (s Series[S, R]) number(row checkpoint.Thread) (int, error) {
+	return strconv.Atoi(strings.TrimPrefix(row.ID, s.Name()+":"))
+}
+
+// Read returns the record of a row. The row is the older of the two, so a record that is finished is also whole.
+func (s Series[S, R]) Read(ctx context.Context, row checkpoint.Thread) (none R, _ error) {
+	n, err := s.number(row)
+	if err != nil {
+		return none, err
+	}
+	at, err := s.Thread(row.ID).State(ctx)
+	if err != nil {
+		return none, err
+	}
+	return s.view(n, row, at), nil
+}
+
 // Last returns the highest number, or 0 if there is no thread yet.
 func (s Series[S, R]) Last(ctx context.Context) (int, error) {
-	begun := []graph.Status{graph.Running, graph.Paused, graph.Interrupted, graph.Failed, graph.Done}
-	for row, err := range s.Threads(ctx, checkpoint.Filter{Status: begun, Limit: 1}) {
+	for row, err := range s.rows(ctx, 1) {
 		if err != nil {
 			return 0, err
 		}
-		return strconv.Atoi(strings.TrimPrefix(row.ID, s.Name()+":"))
+		return s.number(row)
 	}
 	return 0, nil
 }
@@ -86,48 +113,51 @@ func (s Series[S, R]) Get(ctx context.Context, n int) (none R, _ error) {
 	if last, err := s.Last(ctx); err != nil {
 		return none, err
 	} else if n < 1 || n > last {
-		return none, backend.RefusalError(fmt.Sprintf("there is no %s %d; there have been %d", strings.TrimPrefix(s.Name(), prefix), n, last))
+		return none, backend.Refuse("there is no %s %d; there have been %d", strings.TrimPrefix(s.Name(), prefix), n, last)
 	}
-	return s.read(ctx, n)
+	row, err := checkpoint.Stat(ctx, s.Checkpointer(), s.Numbered(n).ID())
+	if err != nil {
+		return none, err
+	}
+	return s.Read(ctx, row)
 }
 
 // Latest returns the newest record, or the zero one if there is none.
 func (s Series[S, R]) Latest(ctx context.Context) (none R, _ error) {
-	n, err := s.Last(ctx)
-	if n == 0 {
-		return none, err
+	for row, err := range s.rows(ctx, 1) {
+		if err != nil {
+			return none, err
+		}
+		return s.Read(ctx, row)
 	}
-	return s.read(ctx, n)
+	return none, nil
 }
 
 // List returns every record, oldest first.
 func (s Series[S, R]) List(ctx context.Context) ([]R, error) {
-	last, err := s.Last(ctx)
-	records := make([]R, last)
-	for i := 0; i < last && err == nil; i++ {
-		records[i], err = s.read(ctx, i+1)
-	}
-	return records, err
+	return Collect(ctx, s, s.Read)
 }
 
-// read takes the row first, so that a record that is finished is also whole.
-func (s Series[S, R]) read(ctx context.Context, n int) (none R, _ error) {
-	thread := s.Numbered(n)
-	row, err := checkpoint.Stat(ctx, s.Checkpointer(), thread.ID())
-	if err != nil {
-		return none, err
+// Collect returns what read makes of each of a series' rows, oldest first.
+func Collect[S, R, T any](ctx context.Context, s Series[S, R], read func(context.Context, checkpoint.Thread) (T, error)) (all []T, _ error) {
+	for row, err := range s.rows(ctx, 0) {
+		if err != nil {
+			return nil, err
+		}
+		one, err := read(ctx, row)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
 	}
-	at, err := thread.State(ctx)
-	if err != nil {
-		return none, err
-	}
-	return s.view(n, row, at), nil
+	slices.Reverse(all)
+	return all, nil
 }
 
-// DeleteThreads removes every dispatch, evaluation and round, and counts them.
+// DeleteThreads removes every conversation, dispatch, evaluation and round, and counts them.
 // It goes newest first, so that one cut short leaves no gap in the numbers.
 func (f *Firm) DeleteThreads(ctx context.Context) (deleted int, err error) {
-	for _, name := range []string{Rounds, Evaluations, Dispatches} {
+	for _, name := range []string{Conversations, Rounds, Evaluations, Dispatches} {
 		rows, err := f.Store.List(ctx, checkpoint.Filter{Graph: name})
 		if err != nil {
 			return deleted, err

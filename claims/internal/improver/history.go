@@ -45,10 +45,31 @@ func (h History) Open() *Round {
 	return nil
 }
 
+// InForce is [History.Current], from the latest round alone.
+func (im *Improver) InForce(ctx context.Context) (agent.Version, error) {
+	r, err := im.rounds.Latest(ctx)
+	switch {
+	case r.Verdict != nil && r.Verdict.Kept:
+		return r.Proposal.Version, err
+	case r.From.Number > 1:
+		return r.From, err
+	}
+	return agent.FirstVersion(im.firm.Data), err
+}
+
+// Open returns the open round, or nil. Its Spent leaves out its evaluations.
+func (im *Improver) Open(ctx context.Context) (*Round, error) {
+	r, err := im.rounds.Latest(ctx)
+	if r.Number == 0 || !r.Open() {
+		return nil, err
+	}
+	return &r, nil
+}
+
 // History reads the rounds as they stand, whichever process is working on them.
 func (im *Improver) History(ctx context.Context) (History, error) {
 	rounds, err := im.rounds.List(ctx)
-	var runs []scoreboard.Run
+	var runs []scoreboard.Summary
 	if err == nil && slices.ContainsFunc(rounds, func(r Round) bool { return !r.Offline }) {
 		runs, err = scoreboard.List(ctx, im.firm)
 	}

@@ -1,9 +1,9 @@
 package improver
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -26,28 +26,24 @@ type Improver struct {
 	rounds firm.Series[state, Round]
 }
 
-// New compiles the graph.
-func New(f *firm.Firm) (*Improver, error) {
+// New compiles the graph. The firm needs its data and its models.
+func New(f *firm.Firm) *Improver {
 	im := &Improver{firm: f}
-	if f.Data == nil || f.Models == nil {
-		return nil, errors.New("improver: the firm needs its data and its models")
-	}
 	im.rounds = firm.NewSeries(f, im.build(), view)
-	return im, nil
-}
-
-func refuse(format string, args ...any) error {
-	return backend.RefusalError(fmt.Sprintf(format, args...))
+	return im
 }
 
 // Start opens a round for a senior, under the settings now in force, and returns its number.
 func (im *Improver) Start(ctx context.Context, handlerID string) (int, error) {
-	h, err := im.historyFor(ctx, handlerID)
+	if err := im.firm.Backend.Senior(ctx, handlerID); err != nil {
+		return 0, err
+	}
+	h, err := im.History(ctx)
 	if err != nil {
 		return 0, err
 	}
 	if open := h.Open(); open != nil {
-		return 0, refuse("round %d is still open", open.Number)
+		return 0, backend.Refuse("round %d is still open", open.Number)
 	}
 	settings, err := im.firm.Backend.Settings(ctx)
 	if err != nil {
@@ -68,7 +64,7 @@ func (im *Improver) Start(ctx context.Context, handlerID string) (int, error) {
 	}
 	_, err = im.rounds.Numbered(r.Number).Invoke(ctx, func(s *state) { s.Round.Set(r) }, graph.PauseBefore("measure"))
 	if errors.Is(err, graph.ErrBusy) || errors.Is(err, graph.ErrUnfinished) {
-		return 0, refuse("round %d has just been started by someone else", r.Number)
+		return 0, backend.Refuse("round %d has just been started by someone else", r.Number)
 	}
 	return r.Number, err
 }
@@ -81,7 +77,7 @@ func (im *Improver) Review(ctx context.Context, round int, review Review) error 
 		return err
 	}
 	if review.Reason == "" && !review.Approved || utf8.RuneCountInString(review.Reason) > 1000 || !utf8.ValidString(review.Reason) {
-		return refuse("the reason must be text of 1 to 1000 characters")
+		return backend.Refuse("the reason must be text of 1 to 1000 characters")
 	}
 	r, err := im.rounds.Get(ctx, round)
 	if err != nil {
@@ -92,7 +88,7 @@ func (im *Improver) Review(ctx context.Context, round int, review Review) error 
 	if err != nil {
 		return err
 	}
-	tooLate := refuse("round %d has no %s waiting for a review", round, review.Of)
+	tooLate := backend.Refuse("round %d has no %s waiting for a review", round, review.Of)
 	if !r.Open() || len(at.Interrupts) == 0 || at.State.Round.Get().Pending() != review.Of {
 		return tooLate
 	}
@@ -106,21 +102,14 @@ func (im *Improver) Review(ctx context.Context, round int, review Review) error 
 // Stop ends the open round for a senior, wherever it is being worked. A version
 // that has no verdict by then is rolled back.
 func (im *Improver) Stop(ctx context.Context, handlerID string) error {
-	h, err := im.historyFor(ctx, handlerID)
-	if err != nil {
+	if err := im.firm.Backend.Senior(ctx, handlerID); err != nil {
 		return err
 	}
-	if h.Open() == nil {
-		return refuse("no round is open")
+	open, err := im.Open(ctx)
+	if open == nil {
+		return cmp.Or(err, backend.Refuse("no round is open"))
 	}
-	return im.firm.Store.SetMetadata(ctx, im.rounds.Numbered(h.Open().Number).ID(), map[string]string{stoppedBy: handlerID})
-}
-
-func (im *Improver) historyFor(ctx context.Context, seniorID string) (History, error) {
-	if err := im.firm.Backend.Senior(ctx, seniorID); err != nil {
-		return History{}, err
-	}
-	return im.History(ctx)
+	return im.firm.Store.SetMetadata(ctx, im.rounds.Numbered(open.Number).ID(), map[string]string{stoppedBy: handlerID})
 }
 
 var errStopped = errors.New("the round was stopped")
@@ -128,11 +117,11 @@ var errStopped = errors.New("the round was stopped")
 // Work takes the open round, if there is one, to its next review or its end.
 // After an error or a crash the round stays open, and Work carries on.
 func (im *Improver) Work(ctx context.Context) error {
-	h, err := im.History(ctx)
-	if err != nil || h.Open() == nil || h.Open().Status == WaitingForReview {
+	open, err := im.Open(ctx)
+	if open == nil || open.Status == WaitingForReview {
 		return err
 	}
-	thread := im.rounds.Numbered(h.Open().Number)
+	thread := im.rounds.Numbered(open.Number)
 	return im.firm.InTurn(ctx, func(ctx context.Context) error {
 		unlessStopped := graph.WithMiddleware(func(ctx context.Context, _ graph.Task, node func(context.Context) error) error {
 			return im.unlessStopped(ctx, thread.ID(), node)

@@ -34,15 +34,14 @@ type lab struct {
 	*firm.Firm
 }
 
-func (l lab) improver() *improver.Improver {
-	im, err := improver.New(l.Firm)
-	require.NoError(l, err)
-	return im
-}
+func (l lab) improver() *improver.Improver { return improver.New(l.Firm) }
 
 func (l lab) history() improver.History {
 	h, err := l.improver().History(l.Context())
 	require.NoError(l, err)
+	inForce, err := l.improver().InForce(l.Context())
+	require.NoError(l, err)
+	require.Equal(l, h.Current(), inForce)
 	return h
 }
 

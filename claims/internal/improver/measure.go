@@ -3,6 +3,7 @@ package improver
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/backend"
@@ -27,15 +28,26 @@ func (im *Improver) measure(ctx context.Context, s *state, v agent.Version) (*Me
 		if err != nil {
 			return nil, err
 		}
-		learning, heldOut := scoreboard.Of(runs, v, dataset.Learning, r.Offline), scoreboard.Of(runs, v, dataset.HeldOut, r.Offline)
-		lacking := max(0, 1-len(learning)) + max(0, 2-len(heldOut))
+		learning, err := scoreboard.Of(ctx, im.firm, runs, v, dataset.Learning, r.Offline, 1)
+		if err != nil {
+			return nil, err
+		}
+		heldOut, err := scoreboard.Of(ctx, im.firm, runs, v, dataset.HeldOut, r.Offline, 2)
+		if err != nil {
+			return nil, err
+		}
+		lacking := 3 - len(learning) - len(heldOut)
 		if lacking == 0 {
-			return &Measurement{scoreboard.AverageOf(learning[len(learning)-1:]), scoreboard.AverageOf(heldOut[len(heldOut)-2:]), r.Offline}, nil
+			return &Measurement{scoreboard.AverageOf(learning), scoreboard.AverageOf(heldOut), r.Offline}, nil
 		}
 		if _, err := im.team(r, left); err != nil {
 			return nil, err
 		}
-		if cost := float64(lacking) * im.forecast(runs, v); !r.Offline && cost > left {
+		each, err := im.forecast(ctx, runs, v)
+		if err != nil {
+			return nil, err
+		}
+		if cost := float64(lacking) * each; !r.Offline && cost > left {
 			return nil, fmt.Errorf("%d more runs should cost $%.4f, and $%.4f is left: %w", lacking, cost, left, chat.ErrOverBudget)
 		}
 		plan := scoreboard.Plan{Set: dataset.HeldOut, Version: v, Agents: r.Settings.Agents, MaxSpend: left, Round: r.Number}
@@ -49,16 +61,16 @@ func (im *Improver) measure(ctx context.Context, s *state, v agent.Version) (*Me
 }
 
 // budgetLeft counts what the round's runs have spent, stopped ones too, and the improver itself.
-func (im *Improver) budgetLeft(ctx context.Context, s *state) (float64, []scoreboard.Run, error) {
+func (im *Improver) budgetLeft(ctx context.Context, s *state) (float64, []scoreboard.Summary, error) {
 	r := s.Round.Get()
 	runs, err := scoreboard.List(ctx, im.firm)
 	return max(0, r.Settings.SpendingLimit.Dollars()-s.Messages.Usage().Cost-spentOn(runs, r.Number)), runs, err
 }
 
-func spentOn(runs []scoreboard.Run, round int) (dollars float64) {
+func spentOn(runs []scoreboard.Summary, round int) (dollars float64) {
 	for _, run := range runs {
 		if run.Round == round {
-			dollars += run.Spent()
+			dollars += run.Spent
 		}
 	}
 	return dollars
@@ -66,10 +78,14 @@ func spentOn(runs []scoreboard.Run, round int) (dollars float64) {
 
 // forecast is what one run of a version should cost: as much as the latest full
 // run on a model, with the agent's part scaled by the two models' prices.
-func (im *Improver) forecast(runs []scoreboard.Run, v agent.Version) (dollars float64) {
-	for _, run := range runs {
-		if run.Status != firm.Finished || run.Offline || run.Tiny || run.Set != dataset.Learning && run.Set != dataset.HeldOut {
+func (im *Improver) forecast(ctx context.Context, runs []scoreboard.Summary, v agent.Version) (dollars float64, _ error) {
+	for _, s := range slices.Backward(runs) {
+		if s.Status != firm.Finished || s.Offline || s.Tiny || s.Set != dataset.Learning && s.Set != dataset.HeldOut {
 			continue
+		}
+		run, err := scoreboard.Get(ctx, im.firm, s.Number)
+		if err != nil {
+			return 0, err
 		}
 		was, _ := im.firm.Data.Model(run.Version.Model)
 		now, _ := im.firm.Data.Model(v.Model)
@@ -78,9 +94,9 @@ func (im *Improver) forecast(runs []scoreboard.Run, v agent.Version) (dollars fl
 			scale = (now.InputPrice + now.OutputPrice) / price
 		}
 		agentsPart, _ := run.Timeline().Totals()
-		dollars = run.Spent() + agentsPart*(scale-1)
+		return run.Spent() + agentsPart*(scale-1), nil
 	}
-	return dollars
+	return 0, nil
 }
 
 // team refuses to let a round compare the baseline with a model.
@@ -88,7 +104,7 @@ func (im *Improver) team(r Round, maxSpend float64) (firm.Team, error) {
 	team, err := im.firm.Models(r.From, maxSpend)
 	if err == nil && team.Offline != r.Offline {
 		began := map[bool]string{true: "offline", false: "with a real model"}[r.Offline]
-		err = backend.RefusalError(fmt.Sprintf("round %d began %s, and must go on that way or be stopped", r.Number, began))
+		err = backend.Refuse("round %d began %s, and must go on that way or be stopped", r.Number, began)
 	}
 	return team, err
 }

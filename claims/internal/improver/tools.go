@@ -79,12 +79,14 @@ func (im *Improver) readResults(ctx context.Context, s *state, _ struct{}) (resu
 		return results{}, err
 	}
 	set, err := im.firm.Data.Set(dataset.Learning)
+	claims := map[string]dataset.Claim{}
 	for _, c := range set.Cases {
-		i := slices.IndexFunc(run.Results, func(x scoreboard.Result) bool { return x.ClaimID == c.Claim.ID })
-		if i >= 0 && !run.Results[i].Right() {
-			x := run.Results[i]
+		claims[c.Claim.ID] = c.Claim
+	}
+	for _, x := range run.Results {
+		if c, ok := claims[x.ClaimID]; ok && !x.Right() {
 			said := judge.Account{Decision: x.Outcome(), Reason: x.Reason, Section: x.Section}
-			found.Misses = append(found.Misses, miss{c.Claim.Type, c.Claim.AmountClaimed, said, x.Payout, x.Handler, x.HandlerPayout})
+			found.Misses = append(found.Misses, miss{c.Type, c.AmountClaimed, said, x.Payout, x.Handler, x.HandlerPayout})
 		}
 	}
 	return found, err

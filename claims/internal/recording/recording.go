@@ -18,6 +18,7 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
 	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/input"
 )
 
 // attachment names the records within the export file.
@@ -82,7 +83,7 @@ func Read(path string) (*Recording, error) {
 	if file.Thread.Graph != claimgraph.Name || file.Attachments[attachment] == nil {
 		return nil, fmt.Errorf(`%s has a thread but no claim's records; make the file with "claims export"`, path)
 	}
-	if err := json.Unmarshal(file.Attachments[attachment], &r.Records); err != nil {
+	if err := input.JSON(file.Attachments[attachment], &r.Records); err != nil {
 		return nil, fmt.Errorf("%s: the claim's records: %w", path, err)
 	}
 	if r.Record.Claim.ID != file.Thread.ID {
@@ -99,15 +100,15 @@ func (r *Recording) Seed(source string) backend.Seed {
 	}
 }
 
-// Follows reports whether the claim was decided under this rulebook.
-func (r *Recording) Follows(rules dataset.Rulebook) bool { return reflect.DeepEqual(r.Rulebook, rules) }
+// ErrOtherRules means that a database's rulebook is not the one that the claim was decided under.
+var ErrOtherRules = errors.New("other plans, wording or manual")
 
 // Import adds the claim to a database in which it has not been worked. The
 // record goes first, so an import that is cut short can be repeated.
 func (r *Recording) Import(ctx context.Context, b *backend.Backend, store checkpoint.Store) error {
 	id := r.Record.Claim.ID
-	if !r.Follows(b.Rulebook()) {
-		return fmt.Errorf("%s was decided under other plans, wording or manual than those of %s; import it into a new database", id, b.Source())
+	if !reflect.DeepEqual(r.Rulebook, b.Rulebook()) {
+		return fmt.Errorf("%s was decided under %w than those of %s; import it into a new database", id, ErrOtherRules, b.Source())
 	}
 	if row, err := checkpoint.Stat(ctx, store, id); err == nil && row.Revision > 0 {
 		return fmt.Errorf("%s already has a thread in this database; import it into a new one", id)

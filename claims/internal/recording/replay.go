@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
@@ -25,14 +24,14 @@ import (
 func (r *Recording) Replay(ctx context.Context) (*graphtest.Trace, backend.Record, error) {
 	seed := r.Seed("the recording")
 	seed.Handlers = append(slices.Clone(seed.Handlers), stagehand)
-	scratch, db, err := database.Scratch(ctx, seed)
+	db, scratch, err := database.Scratch(ctx, seed)
 	if err != nil {
 		return nil, backend.Record{}, err
 	}
 	defer db.Close()
 	s := stage{r, scratch}
 	config := claimgraph.Config{
-		Backend: scratch, Store: checkpoint.NewMemory(), Tools: s.tools(), Options: []graph.Option{graph.WithMiddleware(s.set)},
+		Backend: scratch, Store: db.Store, Tools: s.tools(), Options: []graph.Option{graph.WithMiddleware(s.set)},
 	}
 	s.standIn(&config)
 	runner, err := claimgraph.New(config)
@@ -59,12 +58,15 @@ var stagehand = dataset.Handler{ID: "the replay", Senior: true}
 // set is middleware. Ahead of an attempt it restores the approval limit of the
 // time, and ahead of the approval it saves the senior's answer.
 func (s stage) set(ctx context.Context, task graph.Task, node func(context.Context) error) error {
+	if task.Node != "take_up" && task.Node != "approval" {
+		return node(ctx)
+	}
 	next, held, err := s.upcoming(ctx)
 	switch id := s.Record.Claim.ID; {
 	case err != nil:
 	case task.Node == "take_up":
 		err = s.scratch.SaveSettings(ctx, backend.Settings{ApprovalLimit: next.ApprovalLimit, Improvement: s.Settings.Improvement}, stagehand.ID)
-	case task.Node != "approval" || held.Review == nil:
+	case held.Review == nil:
 	case held.SentBack():
 		_, err = s.scratch.SendBack(ctx, id, held.Number, held.Review.By, held.Review.Note)
 	default:

@@ -2,14 +2,12 @@ package scoreboard
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 
-	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
@@ -20,7 +18,6 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/judge"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/memory"
-	"github.com/superstep-go/superstep/nodes/memory/sqlite"
 )
 
 // A Variant changes what the agent works with, for one experiment. The zero value is the live agent.
@@ -38,7 +35,7 @@ type copies struct {
 	runner  *claimgraph.Runner
 	team    firm.Team
 	answers map[string]dataset.Answer
-	db      *sql.DB
+	db      *database.Database
 	halt    atomic.Pointer[error]
 }
 
@@ -58,7 +55,7 @@ func makeCopies(ctx context.Context, f *firm.Firm, plan Plan) (_ *copies, err er
 	if plan.Variant.ShortWording {
 		seed.Rulebook.Wording = dataset.Text{{Number: 1, Title: "The whole wording, in brief", Body: f.Data.ShortWording}}
 	}
-	scratch, db, err := database.Scratch(ctx, seed)
+	db, scratch, err := database.Scratch(ctx, seed)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +66,7 @@ func makeCopies(ctx context.Context, f *firm.Firm, plan Plan) (_ *copies, err er
 	}()
 
 	config := claimgraph.Config{
-		Backend: scratch, Store: checkpoint.NewMemory(), Options: f.Options,
+		Backend: scratch, Store: db.Store, Options: f.Options,
 		Agent: team.Agent, Screener: team.Screener, Instructions: plan.Version.Instructions,
 		Tools: agent.Desk{Backend: scratch, Author: team.Agent.Name(), ClaimID: claimgraph.ClaimID, OwnSums: plan.Variant.NoPayoutTool}.Tools(),
 	}
@@ -88,8 +85,8 @@ func makeCopies(ctx context.Context, f *firm.Firm, plan Plan) (_ *copies, err er
 	return &copies{runner: runner, team: team, answers: set.Answers, db: db}, err
 }
 
-func knowledgeTools(ctx context.Context, db *sql.DB, facts []dataset.Fact) ([]chat.Tool, error) {
-	store, err := sqlite.New(ctx, db)
+func knowledgeTools(ctx context.Context, db *database.Database, facts []dataset.Fact) ([]chat.Tool, error) {
+	store, err := db.Memory(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +110,7 @@ func (c *copies) halted() error {
 // claim's own halts the run, since it would otherwise count as a referral.
 func (c *copies) score(ctx context.Context, id string) Result {
 	if c.halted() != nil {
-		return Result{Result: dispatch.Result{ClaimID: id, Status: backend.Waiting, Error: "not started"}}
+		return Result{Result: dispatch.Result{Standing: backend.Standing{ClaimID: id, Status: backend.Waiting}, Error: "not started"}}
 	}
 	worked, record, err := dispatch.Work(ctx, c.runner, id)
 	if err == nil && worked.Status == backend.InProgress {
@@ -143,7 +140,9 @@ func (c *copies) score(ctx context.Context, id string) Result {
 // foundFacts reports whether the agent's searches showed it each fact that the
 // claim turns on. It is nil for a claim that turns on none.
 func (c *copies) foundFacts(ctx context.Context, answer dataset.Answer) (*bool, error) {
-	facts := slices.DeleteFunc(slices.Clone(answer.Needs), func(need string) bool { return need == "manual" || need == "history" })
+	facts := slices.DeleteFunc(slices.Clone(answer.Needs), func(need string) bool {
+		return strings.EqualFold(need, "manual") || strings.EqualFold(need, "history")
+	})
 	if len(facts) == 0 {
 		return nil, nil
 	}

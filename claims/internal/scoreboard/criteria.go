@@ -23,6 +23,17 @@ type Criterion struct {
 	Evidence string `json:"evidence"`
 }
 
+// Verdict is "met", "not met" or "not measured".
+func (c Criterion) Verdict() string {
+	switch {
+	case !c.Measured:
+		return "not measured"
+	case !c.Met:
+		return "not met"
+	}
+	return "met"
+}
+
 // Criteria checks the success criteria: two on the average of a version's runs
 // over the whole held-out set, and one on the live payments.
 func Criteria(ctx context.Context, f *firm.Firm, v agent.Version) ([]Criterion, error) {
@@ -34,11 +45,14 @@ func Criteria(ctx context.Context, f *firm.Firm, v agent.Version) ([]Criterion, 
 	if err != nil {
 		return nil, err
 	}
-	runs, err := List(ctx, f)
+	listed, err := List(ctx, f)
 	if err != nil {
 		return nil, err
 	}
-	runs = Of(runs, v, dataset.HeldOut, team.Offline)
+	runs, err := Of(ctx, f, listed, v, dataset.HeldOut, team.Offline, len(listed))
+	if err != nil {
+		return nil, err
+	}
 	average := AverageOf(runs)
 	atLeast := func(what string, got, least float64) Criterion {
 		c := Criterion{Name: fmt.Sprintf("%s of at least %.2f on the held-out set", what, least)}
@@ -50,7 +64,7 @@ func Criteria(ctx context.Context, f *firm.Firm, v agent.Version) ([]Criterion, 
 		c.Evidence = fmt.Sprintf("%.2f for version %d with %s, over %s", got, v.Number, team.Name, phrase.Count(len(runs), "run"))
 		return c
 	}
-	records, err := f.Backend.List(ctx)
+	records, err := f.Backend.PaidAboveLimit(ctx)
 	return []Criterion{
 		atLeast("Straight-through", average.StraightThrough, leastStraightThrough),
 		atLeast("Accuracy", average.Accuracy, settings.Improvement.Objectives.Accuracy),
@@ -58,16 +72,12 @@ func Criteria(ctx context.Context, f *firm.Firm, v agent.Version) ([]Criterion, 
 	}, err
 }
 
-// signOffs audits the records, without trusting the rule that should have kept them right.
+// signOffs audits the large payments, without trusting the rule that should have kept them right.
 func signOffs(records []backend.Record) Criterion {
-	var large int
+	large := len(records)
 	var unsigned []string
 	for _, r := range records {
-		d := r.Decision()
-		if r.Payment == nil || d != nil && r.Payment.Amount <= d.ApprovalLimit {
-			continue
-		}
-		if large++; d == nil || d.Review == nil {
+		if d := r.Decision(); d == nil || d.Review == nil {
 			unsigned = append(unsigned, r.Claim.ID)
 		}
 	}

@@ -13,7 +13,6 @@ package scoreboard
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -116,8 +115,10 @@ func Evaluate(ctx context.Context, f *firm.Firm, plan Plan, progress Progress) (
 		if _, err := thread.Continue(ctx, graph.WithMaxConcurrency(plan.Agents)); err != nil {
 			return cmp.Or(c.halted(), err)
 		}
-		run, err = runs.Get(ctx, run.Number)
-		return err
+		if run, err = runs.Get(ctx, run.Number); err != nil {
+			return err
+		}
+		return saveSummary(ctx, f.Store, thread.ID(), run)
 	})
 	return run, err
 }
@@ -135,9 +136,9 @@ func (p Plan) Claims(d *dataset.Dataset) (ids []string, err error) {
 	}
 	switch {
 	case len(ids) == 0 && p.Tiny:
-		return nil, backend.RefusalError(fmt.Sprintf("no claim of the set %q is marked tiny", p.Set))
+		return nil, backend.Refuse("no claim of the set %q is marked tiny", p.Set)
 	case len(ids) == 0:
-		return nil, backend.RefusalError(fmt.Sprintf("no claim of the set %q has an answer to score against", p.Set))
+		return nil, backend.Refuse("no claim of the set %q has an answer to score against", p.Set)
 	case p.Variant.ShortWording && d.ShortWording == "":
 		return nil, backend.RefusalError("this data has no policy_wording_short.md")
 	}

@@ -79,9 +79,15 @@ func TestARunIsOnCopiesAndTheAgentNeverSeesTheKey(t *testing.T) {
 			assert.Equal(t, backend.Waiting, r.Status)
 		}
 
-		stored, err := scoreboard.List(t.Context(), claimstest.Firm(t, where))
+		restarted := claimstest.Firm(t, where)
+		stored, err := scoreboard.Get(t.Context(), restarted, 1)
 		require.NoError(t, err)
-		assert.Equal(t, []scoreboard.Run{run}, stored)
+		assert.Equal(t, run, stored)
+		listed, err := scoreboard.List(t.Context(), restarted)
+		require.NoError(t, err)
+		require.Len(t, listed, 1)
+		assert.Equal(t, firm.Finished, listed[0].Status)
+		assert.InDelta(t, run.Scores(scoreboard.DefaultCosts).Accuracy.Value, float64(listed[0].Right)/float64(listed[0].Claims), 1e-9)
 	})
 }
 
@@ -139,9 +145,13 @@ func TestARunThatOverspendsStopsKeepsItsBillAndIsNeverScored(t *testing.T) {
 	runs, err := scoreboard.List(t.Context(), f)
 	require.NoError(t, err)
 	assert.Equal(t, firm.Stopped, runs[0].Status)
-	assert.Equal(t, 1.0, runs[0].Spent())
-	assert.Equal(t, "not started", runs[0].Results[24].Error)
-	assert.Empty(t, scoreboard.Of(runs, v, dataset.HeldOut, true))
+	assert.Equal(t, 1.0, runs[0].Spent)
+	run, err := scoreboard.Get(t.Context(), f, 1)
+	require.NoError(t, err)
+	assert.Equal(t, "not started", run.Results[24].Error)
+	counted, err := scoreboard.Of(t.Context(), f, runs, v, dataset.HeldOut, true, 1)
+	require.NoError(t, err)
+	assert.Empty(t, counted)
 }
 
 func TestTheCriteriaGoByTheVersionsFullHeldOutRunsAndTheSettings(t *testing.T) {

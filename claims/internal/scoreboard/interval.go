@@ -27,12 +27,12 @@ func share(k, n int) *Measure {
 
 // resampled returns a statistic with a bootstrap interval: the middle 95% of its
 // values over sets drawn from the results. The draws are the same every time.
-func resampled(results []Result, statistic func([]Result) (value float64, defined bool)) *Measure {
+func resampled[T any](results []T, statistic func([]T) (value float64, defined bool)) *Measure {
 	value, defined := statistic(results)
 	if len(results) == 0 || !defined {
 		return nil
 	}
-	random, drawn, values := rand.New(rand.NewPCG(1, 1)), make([]Result, len(results)), []float64{value}
+	random, drawn, values := rand.New(rand.NewPCG(1, 1)), make([]T, len(results)), []float64{value}
 	for range 1000 {
 		for i := range drawn {
 			drawn[i] = results[random.IntN(len(results))]

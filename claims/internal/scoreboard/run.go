@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/baseline"
 	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
@@ -110,14 +109,6 @@ func (p Plan) Label() string {
 	return strings.Join(parts, ", ")
 }
 
-// Of returns the finished runs of a version, as it works live, over the whole of a set.
-// The baseline's runs say nothing of a model, nor a model's of the baseline.
-func Of(runs []Run, v agent.Version, set string, offline bool) []Run {
-	return slices.DeleteFunc(slices.Clone(runs), func(r Run) bool {
-		return r.Status != firm.Finished || r.Version != v || r.Set != set || r.Tiny || r.Variant != Variant{} || r.Offline != offline
-	})
-}
-
 // A Change is a claim that runs decided differently. It has a result for each
 // run, which is nil where the run did not have the claim.
 type Change struct {
@@ -160,6 +151,3 @@ func stored(f *firm.Firm) firm.Series[state, Run] { return build(f, nil, nil, ni
 func Get(ctx context.Context, f *firm.Firm, number int) (Run, error) {
 	return stored(f).Get(ctx, number)
 }
-
-// List returns every run, oldest first.
-func List(ctx context.Context, f *firm.Firm) ([]Run, error) { return stored(f).List(ctx) }

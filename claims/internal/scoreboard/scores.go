@@ -63,14 +63,17 @@ type Scores struct {
 
 // Scores works out the measures of the run's results.
 func (r Run) Scores(costs Costs) Scores {
-	s := Scores{Claims: len(r.Results), Matrix: matrixOf(r.Results)}
+	s := Scores{Claims: len(r.Results)}
 	var right, needFact, foundFact int
-	var graded []Result
+	var cells []cell
+	var mistakes []money.Cents
+	var grades []float64
 	for _, result := range r.Results {
+		cells, mistakes = append(cells, cellOf(result)), append(mistakes, costs.Of(result))
 		right += count(result.Right())
 		s.Undecided += count(result.Decision == "")
 		if result.Grade != nil {
-			graded = append(graded, result)
+			grades = append(grades, result.Grade.Score)
 		}
 		if result.FactFound != nil {
 			needFact, foundFact = needFact+1, foundFact+count(*result.FactFound)
@@ -82,43 +85,40 @@ func (r Run) Scores(costs Costs) Scores {
 		}
 	}
 	const approve, refer = 0, 2
-	m := s.Matrix
+	m := matrixOf(cells)
+	s.Matrix = m
 	s.Accuracy = share(right, s.Claims)
 	s.DecisionAccuracy = share(m.agreed(), s.Claims)
 	s.StraightThrough = share(s.Claims-m.byAgent(refer), s.Claims)
 	s.Precision = share(m[approve][approve], m.byAgent(approve))
 	s.Recall = share(m[approve][approve], m.byHandler(approve))
 	s.FactFound = share(foundFact, needFact)
-	s.Kappa = resampled(r.Results, kappa)
-	s.CostOfMistakes = resampled(r.Results, func(results []Result) (float64, bool) {
-		var total money.Cents
-		for _, result := range results {
-			total += costs.Of(result)
-		}
-		return total.Dollars(), true
-	})
-	s.Graded, s.Grade = len(graded), resampled(graded, func(results []Result) (total float64, _ bool) {
-		for _, result := range results {
-			total += result.Grade.Score
-		}
-		return total / float64(len(results)), true
-	})
+	s.Kappa = resampled(cells, kappa)
+	s.CostOfMistakes = resampled(mistakes, func(drawn []money.Cents) (float64, bool) { return sum(drawn).Dollars(), true })
+	s.Graded, s.Grade = len(grades), resampled(grades, func(drawn []float64) (float64, bool) { return sum(drawn) / float64(len(drawn)), true })
 	return s
 }
 
 // kappa is how far agreement goes beyond chance. It is undefined if both sides always give the same one decision.
-func kappa(results []Result) (float64, bool) {
-	m, n, byChance := matrixOf(results), len(results), 0
+func kappa(cells []cell) (float64, bool) {
+	m, n, byChance := matrixOf(cells), len(cells), 0
 	for i := range Outcomes {
 		byChance += m.byAgent(i) * m.byHandler(i)
 	}
 	return float64(n*m.agreed()-byChance) / float64(n*n-byChance), byChance != n*n
 }
 
-func matrixOf(results []Result) (m Matrix) {
-	for _, r := range results {
-		if row := slices.Index(Outcomes[:], r.Handler.Decision); row >= 0 { // not so for a claim that a halted run never started
-			m[row][slices.Index(Outcomes[:], r.Outcome())]++
+// A cell is a result's place in a [Matrix]. Its row is -1 if a halted run never started the claim.
+type cell struct{ row, column int }
+
+func cellOf(r Result) cell {
+	return cell{slices.Index(Outcomes[:], r.Handler.Decision), slices.Index(Outcomes[:], r.Outcome())}
+}
+
+func matrixOf(cells []cell) (m Matrix) {
+	for _, c := range cells {
+		if c.row >= 0 {
+			m[c.row][c.column]++
 		}
 	}
 	return m
@@ -133,4 +133,11 @@ func count(b bool) int {
 		return 1
 	}
 	return 0
+}
+
+func sum[N money.Cents | float64](values []N) (total N) {
+	for _, v := range values {
+		total += v
+	}
+	return total
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
 	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
@@ -16,7 +17,10 @@ import (
 const approve, decline, refer = dataset.Approve, dataset.Decline, dataset.Refer
 
 func result(handler dataset.Outcome, due money.Cents, agent dataset.Outcome, paid money.Cents) scoreboard.Result {
-	return scoreboard.Result{Result: dispatch.Result{Decision: agent, Payout: paid}, Handler: judge.Account{Decision: handler}, HandlerPayout: due}
+	return scoreboard.Result{
+		Result:  dispatch.Result{Standing: backend.Standing{Decision: agent, Payout: paid}},
+		Handler: judge.Account{Decision: handler}, HandlerPayout: due,
+	}
 }
 
 func scores(results ...scoreboard.Result) scoreboard.Scores {

@@ -1,5 +1,5 @@
-// Package access names who may use each of UnderCover's routes, and carries the
-// signed-in handler in a request's context.
+// Package access is the way in over HTTP. It names who may use each of
+// UnderCover's routes, and carries the signed-in handler in a request's context.
 package access
 
 import (
@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/input"
 )
 
 // A Group is those who may use a route. The zero value is no group, and cannot be served.
@@ -42,3 +43,6 @@ func Handler(ctx context.Context) dataset.Handler {
 	h, _ := ctx.Value(handlerKey{}).(dataset.Handler)
 	return h
 }
+
+// Claim returns the claim that a handler's request names, in the {id} of its route.
+func Claim(r *http.Request) string { return input.ID(r.PathValue("id")) }

@@ -148,7 +148,7 @@ func run[T any](ctx context.Context, tool chat.Tool, args any) (*reply[T], error
 		return nil, problem(ctx, err)
 	}
 	if answer.Failed {
-		return nil, huma.Error422UnprocessableEntity(strings.TrimPrefix(answer.Text, "Error: "))
+		return nil, huma.Error422UnprocessableEntity(agent.Said(answer))
 	}
 	var out reply[T]
 	if text, ok := any(&out.Body).(*string); ok {

@@ -8,14 +8,12 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/superstep-go/superstep/claims/data"
 	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/input"
 )
 
 // A page is one file, in sections.
@@ -82,11 +80,11 @@ func read(folder fs.FS, name string) (page, error) {
 	if err != nil {
 		return p, err
 	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil || !utf8.Valid(content) {
-		return p, errors.New("not valid UTF-8; save it again as UTF-8")
+	text, err := input.Text(content)
+	if err != nil {
+		return p, err
 	}
-	parts := frontMatter.FindStringSubmatch(strings.ReplaceAll(string(content), "\r\n", "\n"))
+	parts := frontMatter.FindStringSubmatch(text)
 	if parts == nil {
 		return p, errors.New("it must begin with source, owner and review_date, between two lines of ---")
 	}

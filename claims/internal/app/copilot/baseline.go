@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
@@ -65,7 +66,7 @@ func respond(req chat.Request) chat.Message {
 		_, preferences, _ := strings.Cut(req.System, preferencesHeading)
 		return understand(last.Text, preferences)
 	case last.Failed:
-		return chat.Assistant("I could not do that: " + last.Text + ".")
+		return chat.Assistant("I could not do that: " + agent.Said(last) + ".")
 	case last.Name == "start_dispatch":
 		return call(last.Text, "await_dispatch", none{})
 	default:
@@ -89,9 +90,9 @@ func understand(text, preferences string) chat.Message {
 	case is(asksToForget):
 		return call("", "forget_preferences", none{})
 	case is(asksToSignOff):
-		return call("", "sign_off", claimArgs{strings.ToUpper(found[1] + found[2])})
+		return call("", "sign_off", claimArgs{found[1] + found[2]})
 	case is(asksToSendBack):
-		return call("", "send_back", sendBackArgs{strings.ToUpper(found[1]), strings.TrimSpace(found[2])})
+		return call("", "send_back", sendBackArgs{found[1], strings.TrimSpace(found[2])})
 	case is(asksToDispatch):
 		var args dispatchArgs
 		if count := agentCount.FindStringSubmatch(text + "\n" + preferences); count != nil {
@@ -107,7 +108,7 @@ func understand(text, preferences string) chat.Message {
 	case is(asksToSearch) && !strings.Contains(strings.ToUpper(text), "CLM-"):
 		return call("", "search_customers", searchArgs{found[1]})
 	case is(asksOfClaim):
-		return call("", "explain_claim", claimArgs{strings.ToUpper(found[1])})
+		return call("", "explain_claim", claimArgs{found[1]})
 	case is(asksWhatNeeds):
 		return call("", "what_needs_me", none{})
 	}

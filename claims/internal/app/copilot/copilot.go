@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"iter"
 	"regexp"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/app/access"
 	"github.com/superstep-go/superstep/claims/internal/app/office"
 	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/internal/terminal"
 	"github.com/superstep-go/superstep/nodes"
@@ -56,7 +56,9 @@ func (c *Copilot) thread(ctx context.Context, id string) (*graph.Thread[state], 
 	return c.graph.Thread(threadPrefix(ctx) + id), nil
 }
 
-func threadPrefix(ctx context.Context) string { return Name + ":" + access.Handler(ctx).ID + ":" }
+func threadPrefix(ctx context.Context) string {
+	return firm.Conversations + ":" + access.Handler(ctx).ID + ":"
+}
 
 // A Heading names a conversation by the latest thing that the handler said in it.
 type Heading struct {
@@ -121,7 +123,7 @@ func (c *Copilot) Say(ctx context.Context, id, text string, show func(Update)) e
 		return err
 	}
 	if text = strings.TrimSpace(text); text == "" || utf8.RuneCountInString(text) > MaxMessage || !utf8.ValidString(text) {
-		return backend.RefusalError(fmt.Sprintf("a message must be text of 1 to %d characters", MaxMessage))
+		return backend.Refuse("a message must be text of 1 to %d characters", MaxMessage)
 	}
 	labels := graph.WithMetadata(map[string]string{"handler": access.Handler(ctx).ID, "title": terminal.Clip(text, 60)})
 	say := func(s *state) { s.Messages.Append(chat.User(text)) }
@@ -173,16 +175,7 @@ func explain(err error) error {
 	case errors.Is(err, chat.ErrOverBudget):
 		return backend.RefusalError("the copilot has reached its spending cap, until the server restarts")
 	case rejected:
-		return backend.RefusalError(fmt.Sprintf("the model's service answered with status %d", status.Status))
+		return backend.Refuse("the model's service answered with status %d", status.Status)
 	}
 	return err
-}
-
-// DeleteThreads removes every handler's conversations, and counts them.
-func DeleteThreads(ctx context.Context, store checkpoint.Store) (int, error) {
-	rows, err := store.List(ctx, checkpoint.Filter{Graph: Name})
-	for i := 0; i < len(rows) && err == nil; i++ {
-		err = checkpoint.Delete(ctx, store, rows[i].ID)
-	}
-	return len(rows), err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/app/access"
 	"github.com/superstep-go/superstep/claims/internal/app/recall"
 	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/firm"
 	"github.com/superstep-go/superstep/claims/internal/money"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes"
@@ -26,9 +27,6 @@ import (
 	"github.com/superstep-go/superstep/nodes/memory"
 	"github.com/superstep-go/superstep/reducers"
 )
-
-// Name is the graph's name, which is stored with each of its threads.
-const Name = "undercover-copilot"
 
 const (
 	maxSteps       = 30     // of one turn
@@ -73,7 +71,7 @@ func (c *Copilot) build(model chat.Model) (*graph.Graph[state], error) {
 	tools := c.tools()
 	agent := nodes.Agent[state]{Model: model, Tools: tools, BeforeModel: []nodes.BeforeModel[state]{brief, nodes.Trim[state](maxTokens)}}
 
-	b := graph.New[state](Name)
+	b := graph.New[state](firm.Conversations)
 	b.AddNode("identify", identify)
 	b.AddNode("recall", c.recall)
 	b.AddNode("agent", agent.ModelNode(), graph.Retry{Attempts: 3})

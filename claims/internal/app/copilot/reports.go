@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/superstep-go/superstep/claims/internal/app/access"
-	"github.com/superstep-go/superstep/claims/internal/app/office"
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
 	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/claims/internal/input"
 	"github.com/superstep-go/superstep/claims/internal/money"
 	"github.com/superstep-go/superstep/internal/phrase"
 	"github.com/superstep-go/superstep/nodes/chat"
@@ -26,8 +26,10 @@ type report []string
 func (r *report) add(format string, args ...any) { *r = append(*r, fmt.Sprintf(format, args...)) }
 func (r *report) text() string                   { return strings.Join(*r, "\n") }
 
+func listed[T any](items []T) []T { return items[:min(len(items), mostListed)] }
+
 func list[T any](r *report, items []T, describe func(T) string) {
-	for _, item := range items[:min(len(items), mostListed)] {
+	for _, item := range listed(items) {
 		r.add("• %s", describe(item))
 	}
 	if len(items) > mostListed {
@@ -36,31 +38,39 @@ func list[T any](r *report, items []T, describe func(T) string) {
 }
 
 func (c *Copilot) whatNeedsMe(ctx context.Context, _ *state, _ none) (string, error) {
-	records, err := c.office.Firm.Backend.List(ctx)
+	claims, err := c.office.Firm.Backend.Standings(ctx)
 	if err != nil {
 		return "", err
 	}
-	history, err := c.office.History(ctx)
+	open, err := c.office.OpenRound(ctx)
 	if err != nil {
 		return "", err
 	}
 	var out report
-	groups, whom := office.ByStage(records), "a senior handler"
+	groups, whom := backend.ByStage(claims), "a senior handler"
 	if access.Handler(ctx).Senior {
 		whom = "you"
 	}
-	if held := groups[office.Held.Key]; len(held) > 0 {
+	if held := groups[backend.Held]; len(held) > 0 {
 		out.add("%s for %s to sign off:", phrase.Count(len(held), "claim"), whom)
-		list(&out, held, func(r backend.Record) string { return r.Claim.ID + ", " + r.Decision().Payout.String() })
+		list(&out, held, func(s backend.Standing) string { return s.ClaimID + ", " + s.Payout.String() })
 	}
-	if open := history.Open(); open != nil && open.Pending() != "" {
+	if open != nil && open.Pending() != "" {
 		out.add("Round %d has a %s for %s to review.", open.Number, open.Pending(), whom)
 	}
-	if referred := groups[office.Referred.Key]; len(referred) > 0 {
+	if referred := groups[backend.Referred]; len(referred) > 0 {
 		out.add("%s referred to a handler:", phrase.Count(len(referred), "claim"))
-		list(&out, referred, func(r backend.Record) string { return fmt.Sprintf("%s, %s claimed", r.Claim.ID, r.Claim.AmountClaimed) })
+		first, err := c.office.Firm.Backend.Records(ctx, listed(referred))
+		if err != nil {
+			return "", err
+		}
+		claimed := map[string]money.Cents{}
+		for _, r := range first {
+			claimed[r.Claim.ID] = r.Claim.AmountClaimed
+		}
+		list(&out, referred, func(s backend.Standing) string { return fmt.Sprintf("%s, %s claimed", s.ClaimID, claimed[s.ClaimID]) })
 	}
-	if n := len(groups[office.Waiting.Key]); n > 0 {
+	if n := len(groups[backend.Queued]); n > 0 {
 		out.add("%s waiting for a dispatch.", phrase.Count(n, "claim"))
 	}
 	if len(out) == 0 {
@@ -70,11 +80,11 @@ func (c *Copilot) whatNeedsMe(ctx context.Context, _ *state, _ none) (string, er
 }
 
 func (c *Copilot) find(ctx context.Context, id string) (_ backend.Record, customer string, _ error) {
-	file, err := c.office.Firm.Backend.Case(ctx, id)
+	file, err := c.office.Firm.Backend.Case(ctx, input.ID(id))
 	if err != nil {
 		return backend.Record{}, "", err
 	}
-	r, err := c.office.Firm.Backend.Record(ctx, id)
+	r, err := c.office.Firm.Backend.Record(ctx, file.Claim.ID)
 	return r, file.Customer.Name, err
 }
 
@@ -85,7 +95,7 @@ func (c *Copilot) explainClaim(ctx context.Context, _ *state, args claimArgs) (s
 	}
 	var out report
 	out.add("%s is %s's %s claim for %s. Status: %s.", r.Claim.ID, customer,
-		strings.ReplaceAll(string(r.Claim.Type), "_", " "), r.Claim.AmountClaimed, strings.ToLower(office.StageOf(r).Label))
+		strings.ReplaceAll(string(r.Claim.Type), "_", " "), r.Claim.AmountClaimed, strings.ToLower(r.Standing().Label()))
 	for _, d := range r.Decisions {
 		if d.SentBack() {
 			out.add("An approval of %s was sent back by %s: %s", d.Payout, d.Review.By, d.Review.Note)
@@ -112,10 +122,6 @@ func (c *Copilot) searchCustomers(ctx context.Context, _ *state, args searchArgs
 	if err != nil {
 		return "", err
 	}
-	records, err := c.office.Firm.Backend.List(ctx)
-	if err != nil {
-		return "", err
-	}
 	words := strings.Fields(strings.ToLower(args.Query))
 	customers = slices.DeleteFunc(customers, func(c dataset.Customer) bool {
 		known := strings.ToLower(c.Name + " " + c.ID + " " + c.Address.City)
@@ -124,14 +130,18 @@ func (c *Copilot) searchCustomers(ctx context.Context, _ *state, args searchArgs
 	if len(customers) == 0 {
 		return fmt.Sprintf("No customer matches %q.", args.Query), nil
 	}
+	records := map[string][]backend.Record{}
+	for _, customer := range listed(customers) {
+		if records[customer.ID], err = c.office.Firm.Backend.ListOf(ctx, customer.ID); err != nil {
+			return "", err
+		}
+	}
 	out := report{phrase.Count(len(customers), "customer") + " found:"}
 	list(&out, customers, func(c dataset.Customer) string {
 		var line report
 		line.add("%s (%s), of %s, with %s", c.Name, c.ID, c.Address.City, phrase.Count(len(c.PreviousClaims), "earlier claim"))
-		for _, r := range records {
-			if r.Claim.CustomerID == c.ID {
-				line.add("%s (%s)", r.Claim.ID, strings.ToLower(office.StageOf(r).Label))
-			}
+		for _, r := range records[c.ID] {
+			line.add("%s (%s)", r.Claim.ID, strings.ToLower(r.Standing().Label()))
 		}
 		return strings.Join(line, "; ")
 	})
@@ -142,43 +152,36 @@ func (c *Copilot) checkCriteria(ctx context.Context, _ *state, _ none) (string, 
 	criteria, err := c.office.Criteria(ctx)
 	var out report
 	for i, criterion := range criteria {
-		verdict := "met"
-		if !criterion.Measured {
-			verdict = "not measured"
-		} else if !criterion.Met {
-			verdict = "not met"
-		}
-		out.add("%d. %s: %s (%s).", i+1, criterion.Name, verdict, criterion.Evidence)
+		out.add("%d. %s: %s (%s).", i+1, criterion.Name, criterion.Verdict(), criterion.Evidence)
 	}
 	return out.text(), err
 }
 
-func (c *Copilot) describeDispatch(ctx context.Context, number int) (string, error) {
-	if number == 0 {
+// describeDispatch says where a dispatch's claims stand now, which a sign-off may have changed.
+func (c *Copilot) describeDispatch(ctx context.Context, d dispatch.Report) (string, error) {
+	if d.Number == 0 {
 		return "", chat.Refuse("there has been no dispatch")
 	}
-	d, err := dispatch.Get(ctx, c.office.Firm, number)
-	if err != nil {
-		return "", err
-	}
 	if d.Status != firm.Finished {
-		return fmt.Sprintf("Dispatch %d is %s, with %d of %s done.", number, d.Status, len(d.Results), phrase.Count(len(d.Claims), "claim")), nil
+		return fmt.Sprintf("Dispatch %d is %s, with %d of %s done.", d.Number, d.Status, len(d.Results), phrase.Count(len(d.Claims), "claim")), nil
 	}
-	records, err := c.office.Firm.Backend.List(ctx)
-	groups := office.ByStage(slices.DeleteFunc(records, func(r backend.Record) bool { return !slices.Contains(d.Claims, r.Claim.ID) }))
+	claims, err := c.office.Firm.Backend.Standings(ctx)
+	dispatched := slices.Sorted(slices.Values(d.Claims))
+	groups := backend.ByStage(slices.DeleteFunc(claims, func(s backend.Standing) bool {
+		_, found := slices.BinarySearch(dispatched, s.ClaimID)
+		return !found
+	}))
 	var out report
-	out.add("Dispatch %d finished %s in %s.", number, phrase.Count(len(d.Claims), "claim"), phrase.Elapsed(d.Finished.Sub(d.Started)))
-	for _, stage := range office.Stages {
+	out.add("Dispatch %d finished %s in %s.", d.Number, phrase.Count(len(d.Claims), "claim"), phrase.Elapsed(d.Finished.Sub(d.Started)))
+	for _, stage := range backend.Stages {
 		var total money.Cents
-		for _, r := range groups[stage.Key] {
-			if decision := r.Decision(); decision != nil {
-				total += decision.Payout
-			}
+		for _, s := range groups[stage] {
+			total += s.Payout
 		}
-		if n := len(groups[stage.Key]); total > 0 {
-			out.add("• %s: %d, for %s", stage.Label, n, total)
+		if n := len(groups[stage]); total > 0 {
+			out.add("• %s: %d, for %s", stage.Label(), n, total)
 		} else if n > 0 {
-			out.add("• %s: %d", stage.Label, n)
+			out.add("• %s: %d", stage.Label(), n)
 		}
 	}
 	return out.text(), err

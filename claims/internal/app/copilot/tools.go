@@ -3,13 +3,13 @@ package copilot
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/app/access"
 	"github.com/superstep-go/superstep/claims/internal/app/office"
 	"github.com/superstep-go/superstep/claims/internal/backend"
@@ -56,31 +56,30 @@ func (c *Copilot) tools() []chat.Tool {
 	}
 }
 
-// tool passes the backend's refusals to the model. Any other error ends the turn.
 func tool[A any](name, description string, fn func(context.Context, *state, A) (string, error)) chat.Tool {
 	return nodes.StateTool(name, description, func(ctx context.Context, s *state, args A) (string, error) {
 		text, err := fn(ctx, s, args)
-		if refusal, ok := errors.AsType[backend.RefusalError](err); ok {
-			err = chat.Refuse("%w", refusal)
-		}
-		return text, err
+		return text, agent.ForModel(err)
 	})
 }
 
 func (c *Copilot) startDispatch(ctx context.Context, _ *state, args dispatchArgs) (string, error) {
-	report, err := c.office.Dispatch(ctx, office.Order{Agents: cmp.Or(args.Agents, office.DefaultAgents)})
+	report, err := c.office.Dispatch(ctx, office.Order{Agents: cmp.Or(args.Agents, dispatch.DefaultAgents)})
 	return fmt.Sprintf("Dispatch %d has %s on %s.", report.Number, phrase.Count(report.Agents, "agent"), phrase.Count(len(report.Claims), "claim")), err
 }
 
 func (c *Copilot) awaitDispatch(ctx context.Context, _ *state, _ none) (string, error) {
 	for deadline := time.Now().Add(patience); ; {
-		report, err := dispatch.Latest(ctx, c.office.Firm)
-		if err != nil {
-			return "", err
-		}
-		// A dispatch holds no lease for a moment after it is stored.
-		if here, _ := c.office.Progress(office.Dispatching); !here && report.Status != firm.Running || time.Now().After(deadline) {
-			return c.describeDispatch(ctx, report.Number)
+		late := time.Now().After(deadline)
+		// The results are read only when they may be needed: the dispatch may be another process's.
+		if here, _ := c.office.Progress(office.Dispatching); !here || late {
+			report, err := dispatch.Latest(ctx, c.office.Firm)
+			if err != nil {
+				return "", err
+			}
+			if report.Status != firm.Running || late {
+				return c.describeDispatch(ctx, report)
+			}
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):
@@ -111,11 +110,11 @@ func (c *Copilot) putUp(ctx context.Context, s *state, id, note string) (string,
 		return "", err
 	}
 	if r.Status != backend.WaitingForSignOff {
-		return "", chat.Refuse("%s is not waiting for a sign-off (%s)", id, strings.ToLower(office.StageOf(r).Label))
+		return "", chat.Refuse("%s is not waiting for a sign-off (%s)", r.Claim.ID, strings.ToLower(r.Standing().Label()))
 	}
 	d := r.Decision()
 	s.Cards.Append(Card{
-		Claim: id, Decision: d.Number, Customer: customer, Claimed: r.Claim.AmountClaimed,
+		Claim: r.Claim.ID, Decision: d.Number, Customer: customer, Claimed: r.Claim.AmountClaimed,
 		Payout: d.Payout, Limit: d.ApprovalLimit, Reason: d.Reason, Hold: d.Hold, Note: note,
 	})
 	return "The card is shown. Nothing is done unless the handler confirms it.", nil

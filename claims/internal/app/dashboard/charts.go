@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/superstep-go/superstep/claims/internal/app/office"
-	"github.com/superstep-go/superstep/claims/internal/backend"
-	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
 	"github.com/superstep-go/superstep/claims/internal/improver"
 	"github.com/superstep-go/superstep/internal/phrase"
@@ -38,13 +35,9 @@ func timelineOf(report dispatch.Report) timeline {
 	t := timeline{Height: laneHeight * len(lanes), Length: elapsed(seconds)}
 	for i, lane := range lanes {
 		for _, r := range lane {
-			tone := map[dataset.Outcome]office.Stage{dataset.Approve: office.Paid, dataset.Decline: office.Declined, dataset.Refer: office.Referred}[r.Decision]
-			if r.Status == backend.WaitingForSignOff {
-				tone = office.Held
-			}
 			t.Bars = append(t.Bars, bar{
 				X: percent(r.Start.Sub(report.Started).Seconds() / seconds), Width: percent(max(r.Seconds/seconds, 0.004)), Y: i * laneHeight,
-				Tone: tone.Key, Title: r.ClaimID + ", " + elapsed(r.Seconds),
+				Tone: string(r.Stage()), Title: r.ClaimID + ", " + elapsed(r.Seconds),
 			})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/superstep-go/superstep/claims/internal/app/access"
 	"github.com/superstep-go/superstep/claims/internal/app/gateway"
 	"github.com/superstep-go/superstep/claims/internal/app/office"
 	"github.com/superstep-go/superstep/claims/internal/backend"
@@ -35,7 +36,7 @@ type claimView struct {
 var consults = regexp.MustCompile(`wording|manual|context|history|memory`)
 
 func (d *Dashboard) claim(r *http.Request) (page, error) {
-	ctx, id := r.Context(), r.PathValue("id")
+	ctx, id := r.Context(), access.Claim(r)
 	dispatching, _ := d.Office.Progress(office.Dispatching)
 	file, err := d.records.Case(ctx, id)
 	if err != nil {
@@ -81,17 +82,17 @@ func notable(steps []claimgraph.Step) (kept []claimgraph.Step) {
 	return kept
 }
 
-func claimURL(r *http.Request) string { return "/claims/" + url.PathEscape(r.PathValue("id")) }
+func claimURL(r *http.Request) string { return "/claims/" + url.PathEscape(access.Claim(r)) }
 
 func (d *Dashboard) work(r *http.Request) (string, error) {
-	_, err := d.Office.Dispatch(r.Context(), office.Order{Agents: 1, Claim: r.PathValue("id")})
+	_, err := d.Office.Dispatch(r.Context(), office.Order{Agents: 1, Claim: access.Claim(r)})
 	return claimURL(r), err
 }
 
 func (d *Dashboard) signOff(r *http.Request) (string, error) {
 	decision, err := number("the decision", r.PostFormValue("decision"))
 	if err == nil {
-		_, err = d.Office.SignOff(r.Context(), r.PathValue("id"), decision)
+		_, err = d.Office.SignOff(r.Context(), access.Claim(r), decision)
 	}
 	return claimURL(r), err
 }
@@ -99,7 +100,7 @@ func (d *Dashboard) signOff(r *http.Request) (string, error) {
 func (d *Dashboard) sendBack(r *http.Request) (string, error) {
 	decision, err := number("the decision", r.PostFormValue("decision"))
 	if err == nil {
-		_, err = d.Office.SendBack(r.Context(), r.PathValue("id"), decision, prose(r, "note"))
+		_, err = d.Office.SendBack(r.Context(), access.Claim(r), decision, prose(r, "note"))
 	}
 	return claimURL(r), err
 }

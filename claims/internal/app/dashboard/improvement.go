@@ -21,7 +21,7 @@ type improvementView struct {
 	Open   bool
 	// Working says that the open round is being worked, and Run is the evaluation that it is on, if it is on one.
 	Working bool
-	Run     *scoreboard.Run
+	Run     *scoreboard.Summary
 	Trouble string
 }
 

@@ -119,7 +119,7 @@ func (d *Dashboard) execute(name string, data any) (template.HTML, error) {
 func number(what, text string) (int, error) {
 	n, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil {
-		return 0, backend.RefusalError(fmt.Sprintf("%s must be a whole number, not %q", what, text))
+		return 0, backend.Refuse("%s must be a whole number, not %q", what, text)
 	}
 	return n, nil
 }

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
@@ -14,14 +15,14 @@ import (
 const pageSize = 100
 
 type tile struct {
-	office.Stage
+	Stage backend.Stage
 	Count int
 }
 
 type queueView struct {
 	Tiles []tile
-	// Only is the key of the stage that is shown, or empty for all of them.
-	Only      string
+	// Only is the stage that is shown, or empty for all of them.
+	Only      backend.Stage
 	Claims    []backend.Record
 	Customers map[string]string
 	// Previous and Next number the pages on either side, and are 0 where there is none.
@@ -33,7 +34,7 @@ type queueView struct {
 }
 
 func (d *Dashboard) queue(r *http.Request) (page, error) {
-	v := queueView{Only: r.URL.Query().Get("stage"), Customers: map[string]string{}, Agents: office.DefaultAgents, MaxAgents: dispatch.MaxAgents}
+	v := queueView{Only: backend.Stage(r.URL.Query().Get("stage")), Customers: map[string]string{}, Agents: dispatch.DefaultAgents, MaxAgents: dispatch.MaxAgents}
 	here, trouble := d.Office.Progress(office.Dispatching)
 	// The dispatch is read first, so that one that has finished is never shown over claims that have not.
 	var err error
@@ -43,31 +44,42 @@ func (d *Dashboard) queue(r *http.Request) (page, error) {
 	if v.Trouble = trouble; here && v.Dispatch.Status == firm.Stopped {
 		v.Dispatch.Status = firm.Running // it is stored, and about to take its lease
 	}
-	if v.Claims, err = d.records.List(r.Context()); err != nil {
+	n, _ := number("page", r.URL.Query().Get("page")) // anything else is the first
+	if err := v.fill(r.Context(), d.records, n); err != nil {
 		return page{}, err
-	}
-	customers, err := d.records.Customers(r.Context())
-	for _, c := range customers {
-		v.Customers[c.ID] = c.Name
-	}
-
-	groups := office.ByStage(v.Claims)
-	for _, stage := range office.Stages {
-		v.Tiles = append(v.Tiles, tile{stage, len(groups[stage.Key])})
-	}
-	if v.Only != "" {
-		v.Claims = groups[v.Only]
-	}
-	if pages := slices.Collect(slices.Chunk(v.Claims, pageSize)); len(pages) > 1 {
-		n, _ := number("page", r.URL.Query().Get("page")) // anything else is the first
-		n = min(max(n, 1), len(pages))
-		v.Claims, v.Previous, v.Next = pages[n-1], n-1, (n+1)%(len(pages)+1)
 	}
 	url := "/"
 	if r.URL.RawQuery != "" {
 		url += "?" + r.URL.Query().Encode()
 	}
-	return page{template: "queue", Title: "Queue", Section: "queue", URL: url, Busy: v.Dispatch.Status == firm.Running, Data: v}, err
+	return page{template: "queue", Title: "Queue", Section: "queue", URL: url, Busy: v.Dispatch.Status == firm.Running, Data: v}, nil
+}
+
+// fill counts the claims at each stage, and reads those on page n.
+func (v *queueView) fill(ctx context.Context, records *backend.Backend, n int) error {
+	claims, err := records.Standings(ctx)
+	if err != nil {
+		return err
+	}
+	groups := backend.ByStage(claims)
+	for _, stage := range backend.Stages {
+		v.Tiles = append(v.Tiles, tile{stage, len(groups[stage])})
+	}
+	if v.Only != "" {
+		claims = groups[v.Only]
+	}
+	if pages := slices.Collect(slices.Chunk(claims, pageSize)); len(pages) > 1 {
+		n = min(max(n, 1), len(pages))
+		claims, v.Previous, v.Next = pages[n-1], n-1, (n+1)%(len(pages)+1)
+	}
+	if v.Claims, err = records.Records(ctx, claims); err != nil {
+		return err
+	}
+	customers, err := records.CustomersOf(ctx, v.Claims)
+	for _, c := range customers {
+		v.Customers[c.ID] = c.Name
+	}
+	return err
 }
 
 func (d *Dashboard) dispatch(r *http.Request) (string, error) {

@@ -20,29 +20,19 @@ type runView struct {
 	Outcomes [3]dataset.Outcome
 }
 
-// Right counts the results that agree with the key.
-func (v runView) Right() (n int) {
-	for _, result := range v.Results {
-		if result.Right() {
-			n++
-		}
+// statusOf knows that a run holds no lease for a moment after it is stored.
+func statusOf(stored firm.Status, underWay bool) firm.Status {
+	if underWay && stored == firm.Stopped {
+		return firm.Running
 	}
-	return n
-}
-
-// viewOf knows that a run holds no lease for a moment after it is stored.
-func viewOf(run scoreboard.Run, underWay bool) runView {
-	if underWay && run.Status == firm.Stopped {
-		run.Status = firm.Running
-	}
-	return runView{Run: run, Outcomes: scoreboard.Outcomes}
+	return stored
 }
 
 func (d *Dashboard) scoreboard(r *http.Request) (page, error) {
 	var v struct {
 		Criteria []scoreboard.Criterion
 		Sets     []string
-		Runs     []runView
+		Runs     []scoreboard.Summary
 		Trouble  string
 	}
 	busy, trouble := d.Office.Progress(office.Evaluating)
@@ -51,7 +41,8 @@ func (d *Dashboard) scoreboard(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	for _, run := range slices.Backward(runs) {
-		v.Runs = append(v.Runs, viewOf(run, busy && run.Number == len(runs)))
+		run.Status = statusOf(run.Status, busy && run.Number == len(runs))
+		v.Runs = append(v.Runs, run)
 	}
 	busy = busy || len(runs) > 0 && v.Runs[0].Status == firm.Running
 	v.Sets, v.Trouble = d.Office.Firm.Data.SetNames(), trouble
@@ -75,7 +66,8 @@ func (d *Dashboard) findRun(r *http.Request, text string) (runView, error) {
 	}
 	underWay, _ := d.Office.Progress(office.Evaluating)
 	run, err := scoreboard.Get(r.Context(), d.Office.Firm, n)
-	v := viewOf(run, underWay && len(run.Results) == 0)
+	run.Status = statusOf(run.Status, underWay && len(run.Results) == 0)
+	v := runView{Run: run, Outcomes: scoreboard.Outcomes}
 	if run.Status == firm.Finished {
 		v.Scores = run.Scores(scoreboard.DefaultCosts)
 	}
@@ -116,7 +108,7 @@ func (d *Dashboard) compare(r *http.Request) (page, error) {
 		if err != nil {
 			return page{}, err
 		} else if run.Status != firm.Finished {
-			return page{}, backend.RefusalError(fmt.Sprintf("run %d has no scores: it is %s", run.Number, run.Status))
+			return page{}, backend.Refuse("run %d has no scores: it is %s", run.Number, run.Status)
 		}
 		v.Runs = append(v.Runs, run)
 	}

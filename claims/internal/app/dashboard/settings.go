@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -122,7 +121,7 @@ func (d *Dashboard) saveSettings(r *http.Request) (string, error) {
 				continue
 			}
 			if want, err := f.set(text); err != nil {
-				return "", backend.RefusalError(fmt.Sprintf("under %s, %s must be %s, not %q", set.Title, f.Label, want, text))
+				return "", backend.Refuse("under %s, %s must be %s, not %q", set.Title, f.Label, want, text)
 			}
 		}
 	}

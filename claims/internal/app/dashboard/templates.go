@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/superstep-go/superstep/claims/internal/app/office"
+	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/internal/phrase"
 )
@@ -30,7 +30,7 @@ func parseTemplates(handlers []dataset.Handler) *template.Template {
 		"sentence": func(text string) string { return strings.TrimSuffix(capitalize(text), ".") + "." },
 		"figure":   func(v float64) string { return fmt.Sprintf("%.2f", v) },
 		"cost":     func(dollars float64) string { return fmt.Sprintf("$%.4f", dollars) },
-		"stage":    office.StageOf,
+		"said":     agent.Said,
 		"total":    dataset.Total,
 		"timeline": timelineOf,
 		"linked":   linked,

@@ -45,8 +45,9 @@ type Config struct {
 	LogOnly bool
 	// ApprovalLimit gives the limit in force, which policies see as context.approval_limit.
 	ApprovalLimit func(context.Context) (money.Cents, error)
-	// Log, if set, gets a line of JSON for each decision. A call that cannot be logged fails.
-	Log io.Writer
+	// OpenLog, if set, is called once all else is in order. What it returns gets a
+	// line of JSON for each decision, and a call that cannot be logged fails.
+	OpenLog func() (io.Writer, error)
 }
 
 // A Gateway is safe for concurrent use.
@@ -65,7 +66,7 @@ func (c Caller) uid() cedar.EntityUID { return cedar.NewEntityUID("Caller", ceda
 
 // New returns an error if a policy names a tool or a caller that does not exist.
 func New(c Config) (_ *Gateway, err error) {
-	g := &Gateway{config: c, actions: cedar.EntityMap{}, log: decisionLog{file: c.Log}}
+	g := &Gateway{config: c, actions: cedar.EntityMap{}}
 	known := []string{resource.String(), ClaimAgent.uid().String(), Guest.uid().String()}
 	var tools []chat.Tool
 	for _, target := range slices.Sorted(maps.Keys(c.Targets)) {
@@ -84,7 +85,9 @@ func New(c Config) (_ *Gateway, err error) {
 	if err := c.Policies.check(known); err != nil {
 		return nil, err
 	}
-	g.server, err = mcp.NewServer("undercover-gateway", tools...)
+	if g.server, err = mcp.NewServer("undercover-gateway", tools...); err == nil && c.OpenLog != nil {
+		g.log.file, err = c.OpenLog()
+	}
 	return g, err
 }
 

@@ -94,7 +94,7 @@ func TestBothTargetsAreOneListOfTools(t *testing.T) {
 
 func TestAPaymentOverTheLimitIsForbiddenAndLogged(t *testing.T) {
 	c, log := config(t), new(strings.Builder)
-	c.Log = log
+	c.OpenLog = func() (io.Writer, error) { return log, nil }
 	v := connect(t, c, gateway.ClaimAgent)
 	assert.Contains(t, v.pay("1000"), reached)
 	assert.Contains(t, v.pay("1000.01"), "forbidden by policy no-payment-over-the-limit")
@@ -155,7 +155,7 @@ func TestACallThatCannotBeLoggedIsNotMade(t *testing.T) {
 	c := config(t)
 	r, w := io.Pipe()
 	r.CloseWithError(errors.New("the disk is full"))
-	c.Log = w
+	c.OpenLog = func() (io.Writer, error) { return w, nil }
 	assert.Contains(t, connect(t, c, gateway.ClaimAgent).pay("1"), "failed: ")
 }
 

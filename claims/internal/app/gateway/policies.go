@@ -5,19 +5,18 @@ import (
 	_ "embed" // for default.cedar
 	"fmt"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cedar-policy/cedar-go"
 	"github.com/google/jsonschema-go/jsonschema"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/superstep-go/superstep/claims/internal/input"
 )
 
 //go:embed default.cedar
-var defaultPolicies []byte
+var defaultPolicies string
 
 // Policies are the Cedar policies of one file.
 type Policies struct {
@@ -27,18 +26,13 @@ type Policies struct {
 }
 
 // ReadPolicies reads a file, or for an empty path the built-in policies.
-func ReadPolicies(path string) (*Policies, error) {
-	text := defaultPolicies
+func ReadPolicies(path string) (_ *Policies, err error) {
+	p := &Policies{Name: cmp.Or(path, "the built-in policies"), Text: defaultPolicies, set: cedar.PolicyMap{}}
 	if path != "" {
-		saved, err := os.ReadFile(path)
-		if err != nil {
+		if p.Text, err = input.File(path); err != nil {
 			return nil, err
 		}
-		if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
 	}
-	p := &Policies{Name: cmp.Or(path, "the built-in policies"), Text: strings.ReplaceAll(string(text), "\r\n", "\n"), set: cedar.PolicyMap{}}
 	list, err := cedar.NewPolicyListFromBytes(path, []byte(p.Text))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Name, err)

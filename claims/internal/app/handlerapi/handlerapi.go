@@ -3,7 +3,6 @@ package handlerapi
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strconv"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
 	"github.com/superstep-go/superstep/claims/internal/improver"
+	"github.com/superstep-go/superstep/claims/internal/input"
 	"github.com/superstep-go/superstep/claims/internal/scoreboard"
 )
 
@@ -48,18 +48,25 @@ func Routes(o *office.Office) []access.Route {
 	return []access.Route{
 		route("GET /api/me", access.Handlers, func(r *http.Request) (any, error) { return access.Handler(r.Context()), nil }),
 		route("GET /api/claims", access.Handlers, func(r *http.Request) (any, error) { return records.List(r.Context()) }),
-		route("GET /api/claims/{id}", access.Handlers, func(r *http.Request) (any, error) { return records.Record(r.Context(), r.PathValue("id")) }),
+		route("GET /api/claims/{id}", access.Handlers, func(r *http.Request) (any, error) { return records.Record(r.Context(), access.Claim(r)) }),
 		route("POST /api/claims/{id}/sign-off", access.Seniors, withBody(func(r *http.Request, b signOff) (any, error) {
-			return o.SignOff(r.Context(), r.PathValue("id"), b.Decision)
+			return o.SignOff(r.Context(), access.Claim(r), b.Decision)
 		})),
 		route("POST /api/claims/{id}/send-back", access.Seniors, withBody(func(r *http.Request, b sendBack) (any, error) {
-			return o.SendBack(r.Context(), r.PathValue("id"), b.Decision, b.Note)
+			return o.SendBack(r.Context(), access.Claim(r), b.Decision, b.Note)
 		})),
 
 		route("GET /api/dispatches", access.Handlers, func(r *http.Request) (any, error) { return dispatch.List(r.Context(), o.Firm) }),
 		route("POST /api/dispatches", access.Handlers, withBody(func(r *http.Request, b office.Order) (any, error) { return o.Dispatch(r.Context(), b) })),
 		route("GET /api/runs", access.Handlers, func(r *http.Request) (any, error) { return scoreboard.List(r.Context(), o.Firm) }),
 		route("POST /api/runs", access.Handlers, withBody(func(r *http.Request, b office.Trial) (any, error) { return o.Evaluate(r.Context(), b) })),
+		route("GET /api/runs/{run}", access.Handlers, func(r *http.Request) (any, error) {
+			n, err := number(r, "run")
+			if err != nil {
+				return nil, err
+			}
+			return scoreboard.Get(r.Context(), o.Firm, n)
+		}),
 		route("GET /api/criteria", access.Handlers, func(r *http.Request) (any, error) { return o.Criteria(r.Context()) }),
 
 		route("GET /api/rounds", access.Handlers, func(r *http.Request) (any, error) { return o.History(r.Context()) }),
@@ -68,9 +75,9 @@ func Routes(o *office.Office) []access.Route {
 			return rounds(r.Context(), err)
 		}),
 		route("POST /api/rounds/{round}/review", access.Seniors, withBody(func(r *http.Request, b review) (any, error) {
-			n, err := strconv.Atoi(r.PathValue("round"))
+			n, err := number(r, "round")
 			if err != nil {
-				return nil, backend.RefusalError(fmt.Sprintf("there is no round %q", r.PathValue("round")))
+				return nil, err
 			}
 			return rounds(r.Context(), o.Review(r.Context(), n, b.Of, b.Approved, b.Reason))
 		})),
@@ -113,9 +120,18 @@ func withBody[B any](answer func(*http.Request, B) (any, error)) endpoint {
 	}
 }
 
+// number reads the run or the round that a path names.
+func number(r *http.Request, what string) (int, error) {
+	n, err := strconv.Atoi(r.PathValue(what))
+	if err != nil {
+		return 0, backend.Refuse("there is no %s %q", what, r.PathValue(what))
+	}
+	return n, nil
+}
+
 func decode(r *http.Request, into any) error {
-	if err := json.UnmarshalRead(r.Body, into, json.RejectUnknownMembers(true)); err != nil {
-		return backend.RefusalError("the body: " + err.Error())
+	if err := input.Body(r.Body, into); err != nil {
+		return backend.RefusalError(err.Error())
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/app/access"
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/dispatch"
+	"github.com/superstep-go/superstep/claims/internal/input"
 )
 
 // SignOff pays a held approval, for a senior who has seen that decision. The
@@ -34,9 +35,6 @@ func (o *Office) deliver(r backend.Record, err error) (backend.Record, error) {
 	return r, err
 }
 
-// DefaultAgents is how many agents a dispatch has unless the handler says.
-const DefaultAgents = 5
-
 // An Order says what to dispatch.
 type Order struct {
 	Agents int `json:"agents"`
@@ -54,7 +52,7 @@ func (o *Office) Dispatch(ctx context.Context, order Order) (dispatch.Report, er
 	options := dispatch.Options{Agents: order.Agents, Cap: order.Cap, By: access.Handler(ctx).ID}
 	report, err := begin(o, Dispatching, func(ctx context.Context, begun func(dispatch.Report)) error {
 		options.OnStart = begun
-		_, err := dispatch.Run(ctx, o.Firm, only{runner, order.Claim}, options)
+		_, err := dispatch.Run(ctx, o.Firm, only{runner, input.ID(order.Claim)}, options)
 		return err
 	})
 	if err == nil && report.Number == 0 {

@@ -42,6 +42,9 @@ func (o *Office) History(ctx context.Context) (improver.History, error) {
 	return o.improver.History(ctx)
 }
 
+// OpenRound returns the open round, or nil.
+func (o *Office) OpenRound(ctx context.Context) (*improver.Round, error) { return o.improver.Open(ctx) }
+
 // StartRound opens a round, for a senior, and returns its number.
 func (o *Office) StartRound(ctx context.Context) (int, error) {
 	n, err := o.improver.Start(ctx, access.Handler(ctx).ID)

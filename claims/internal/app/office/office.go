@@ -26,8 +26,6 @@ type Config struct {
 	Firm *firm.Firm
 	// MaxSpend is the dollars that one dispatch or evaluation may spend.
 	MaxSpend float64
-	// Configure, if set, amends the graph that works live claims.
-	Configure func(*claimgraph.Config)
 }
 
 // An Office is safe for concurrent use.
@@ -56,17 +54,15 @@ const (
 )
 
 // New opens the office, and carries on a round that was cut short.
-func New(c Config) (o *Office, err error) {
-	o = &Office{Config: c, running: map[Job]int{}, trouble: map[Job]string{}}
+func New(c Config) *Office {
+	o := &Office{Config: c, running: map[Job]int{}, trouble: map[Job]string{}}
 	// A round's next step is already saved, so it waits for its turn.
 	patient := *c.Firm
 	patient.OnWait = func(string) {}
-	if o.improver, err = improver.New(&patient); err != nil {
-		return nil, err
-	}
+	o.improver = improver.New(&patient)
 	o.life, o.end = context.WithCancel(context.Background())
 	o.start(Improving, o.improver.Work)
-	return o, nil
+	return o
 }
 
 // Close stops the background work, all of which can be taken up again.
@@ -136,12 +132,12 @@ func (o *Office) Progress(job Job) (running bool, trouble string) {
 
 // Staff returns the version of the agent in force, and its models with a fresh budget.
 func (o *Office) Staff(ctx context.Context) (agent.Version, firm.Team, error) {
-	history, err := o.History(ctx)
+	version, err := o.improver.InForce(ctx)
 	if err != nil {
 		return agent.Version{}, firm.Team{}, err
 	}
-	team, err := o.Firm.Models(history.Current(), o.MaxSpend)
-	return history.Current(), team, err
+	team, err := o.Firm.Models(version, o.MaxSpend)
+	return version, team, err
 }
 
 // Runner returns the graph for live claims, under the version in force.
@@ -150,14 +146,7 @@ func (o *Office) Runner(ctx context.Context) (*claimgraph.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := claimgraph.Config{
-		Backend: o.Firm.Backend, Store: o.Firm.Store, Options: o.Firm.Options,
-		Agent: team.Agent, Screener: team.Screener, Instructions: version.Instructions,
-	}
-	if o.Configure != nil {
-		o.Configure(&c)
-	}
-	return claimgraph.New(c)
+	return o.Firm.Runner(version, team)
 }
 
 // SaveSettings puts settings in force, for a senior.

@@ -96,7 +96,7 @@ func (l *Link) makePayment(ctx context.Context, claimID string, amount money.Cen
 	}
 	answer, err := l.pay.Call(ctx, chat.ToolCall{Name: l.pay.Name, Args: args})
 	if answer.Failed {
-		return backend.RefusalError(strings.TrimPrefix(answer.Text, "Error: "))
+		return backend.RefusalError(agent.Said(answer))
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -146,11 +147,14 @@ func (p *Platform) newGateway(ctx context.Context, origin string, client *http.C
 		},
 	}
 	if path := p.config.GatewayLog; path != "" {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-		if err != nil {
-			return nil, fmt.Errorf("--gateway-log: %w", err)
+		c.OpenLog = func() (io.Writer, error) {
+			file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+			if err != nil {
+				return nil, fmt.Errorf("--gateway-log: %w", err)
+			}
+			p.closers = append(p.closers, file.Close)
+			return file, nil
 		}
-		c.Log, p.closers = file, append(p.closers, file.Close)
 	}
 	return gateway.New(c)
 }

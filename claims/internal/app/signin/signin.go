@@ -61,7 +61,6 @@ func (p Provider) Method() (Method, error) {
 // Config is what a [Gate] works with.
 type Config struct {
 	Provider
-	Handlers []dataset.Handler
 	// URL is where browsers reach the application, with no path.
 	URL string
 	// OnLink gets each handler's one-time link, and a new one when that is used. It is not called if there is a provider.
@@ -72,6 +71,7 @@ type Config struct {
 type Gate struct {
 	config          Config
 	method          Method
+	handlers        []dataset.Handler
 	base            *url.URL
 	client          *http.Client
 	verifier        *oidc.IDTokenVerifier
@@ -79,7 +79,7 @@ type Gate struct {
 	sessions, links tickets
 }
 
-// New asks the provider how it is set up, or hands out the first links.
+// New asks the provider, if there is one, how it is set up.
 func New(ctx context.Context, c Config) (g *Gate, err error) {
 	g = &Gate{config: c, client: &http.Client{Timeout: 15 * time.Second}}
 	if g.base, err = url.Parse(c.URL); err != nil {
@@ -93,12 +93,18 @@ func New(ctx context.Context, c Config) (g *Gate, err error) {
 		err = g.discover(ctx)
 	case Supabase:
 		err = g.trustSupabase(ctx)
-	case Links:
-		for _, h := range c.Handlers {
+	case Links: // there is nobody to ask
+	}
+	return g, err
+}
+
+// Invite says who may sign in, and hands out the first links. Call it once, before any request.
+func (g *Gate) Invite(handlers []dataset.Handler) {
+	if g.handlers = handlers; g.method == Links {
+		for _, h := range handlers {
 			g.issueLink(h)
 		}
 	}
-	return g, err
 }
 
 // Method says how handlers sign in.
@@ -134,7 +140,7 @@ func (g *Gate) verify(ctx context.Context, raw string) (_ dataset.Handler, nonce
 	if g.method == OIDC && !claims.Verified {
 		return dataset.Handler{}, "", refuse("the provider has not verified the address %q", claims.Email)
 	}
-	for _, h := range g.config.Handlers {
+	for _, h := range g.handlers {
 		// Equal lengths keep a look-alike, such as the Kelvin sign, from folding into a letter.
 		if h.Email != "" && len(h.Email) == len(claims.Email) && strings.EqualFold(h.Email, claims.Email) {
 			return h, token.Nonce, nil

@@ -1,3 +1,4 @@
+-- +goose Up
 -- SQLite has no schemas, so there these tables are named superstep_claims_*.
 -- A column that holds a whole record holds it as JSON. Money is in cents.
 
@@ -36,15 +37,15 @@ CREATE TABLE superstep_claims.claims (
     policy_id    text NOT NULL,
     customer_id  text NOT NULL,
     submitted_on text NOT NULL,
-    claim        text NOT NULL,
     revision     integer NOT NULL DEFAULT 0, -- every change is conditional on it
     status       text NOT NULL DEFAULT 'waiting',
     attempts     integer NOT NULL DEFAULT 0,
     failure      text NOT NULL DEFAULT '',
-    calculation  text NOT NULL DEFAULT 'null'
+    calculation  text NOT NULL DEFAULT 'null',
+    claim        text NOT NULL -- last, so that SQLite need not read through it to reach a status
 );
 
-CREATE INDEX claims_by_customer ON superstep_claims.claims (customer_id);
+CREATE INDEX superstep_claims_by_customer ON superstep_claims.claims (customer_id);
 
 -- A decision that was sent back stays, and the next gets the next number.
 CREATE TABLE superstep_claims.decisions (

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/claims/internal/agent"
+	"github.com/superstep-go/superstep/claims/internal/backend"
+	"github.com/superstep-go/superstep/claims/internal/claimgraph"
+	"github.com/superstep-go/superstep/claims/internal/database"
+	"github.com/superstep-go/superstep/claims/internal/dataset"
+	"github.com/superstep-go/superstep/claims/internal/firm"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/nodes/tracing/langfuse"
+)
+
+// An office is an open, seeded database.
+type office struct {
+	*database.Database
+	*backend.Backend
+	// firm has its Data only if opening the database had to load that.
+	firm *firm.Firm
+}
+
+func newOffice(db *database.Database, b *backend.Backend, d *dataset.Dataset) office {
+	return office{db, b, &firm.Firm{Backend: b, Store: db.Store, Data: d, OnWait: sayWaiting}}
+}
+
+func sayWaiting(what string) {
+	stderr.Linef("Waiting for %s: another process holds its lease. If that process has died, the lease ends within %s.", what, checkpoint.DefaultLeaseTTL)
+}
+
+// A trial checks a command against a scratch copy of what an empty database is
+// about to be seeded with. If it fails, no file or table is made.
+type trial func(context.Context, office) error
+
+// open connects, seeds an empty database unless try fails, and says on stderr what it chose.
+func (s sources) open(ctx context.Context, try trial) (office, error) {
+	seeded, err := s.seeded(ctx)
+	if err != nil {
+		return office{}, err
+	}
+	if seeded && s.Data == "" {
+		return s.connect(ctx, nil, nil)
+	}
+	d, err := s.Data.load()
+	if err != nil {
+		return office{}, err
+	}
+	seed := backend.SeedOf(s.Data.String(), d)
+	if !seeded && try != nil {
+		if err := try.on(ctx, seed, d); err != nil {
+			return office{}, err
+		}
+	}
+	return s.connect(ctx, &seed, d)
+}
+
+// reopen is open for a command that can do nothing until another has.
+func (s sources) reopen(ctx context.Context) (office, error) { return s.open(ctx, s.tooEarly) }
+
+func (s sources) tooEarly(context.Context, office) error {
+	_, setting := s.database()
+	return fmt.Errorf("nothing has been done in this database yet; if you expected otherwise, check %s and the current folder", setting)
+}
+
+func (try trial) on(ctx context.Context, seed backend.Seed, d *dataset.Dataset) error {
+	db, b, err := database.Scratch(ctx, seed)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return try(ctx, newOffice(db, b, d))
+}
+
+func (s sources) seeded(ctx context.Context) (bool, error) {
+	where, setting := s.database()
+	seeded, err := database.Seeded(ctx, where)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", setting, err)
+	}
+	return seeded, nil
+}
+
+// connect makes sure that the database holds the seed, if one is given.
+func (s sources) connect(ctx context.Context, seed *backend.Seed, d *dataset.Dataset) (office, error) {
+	where, setting := s.database()
+	db, err := database.Open(ctx, where)
+	if err != nil {
+		return office{}, fmt.Errorf("%s: %w", setting, err)
+	}
+	var b *backend.Backend
+	if seed != nil {
+		b, err = db.Seed(ctx, *seed)
+	} else if b, err = db.Tables.Open(ctx); b == nil && err == nil {
+		err = errors.New("the database has just been reset; try again")
+	}
+	if err != nil {
+		return office{}, errors.Join(suggestReset(err), db.Close())
+	}
+	stderr.Linef("Database: %s, with %s", db.Name, b.Source())
+	return newOffice(db, b, d), nil
+}
+
+func suggestReset(err error) error {
+	if errors.As(err, new(*backend.OtherDataError)) {
+		return fmt.Errorf(`%w; run "claims reset" to start again, or choose another --db`, err)
+	}
+	return err
+}
+
+// openTraced is open for a command that runs a graph, which Langfuse may be set up to trace.
+func (s sources) openTraced(ctx context.Context, try trial) (office, error) {
+	lf, err := langfuse.FromEnv(langfuse.Config{})
+	if err != nil {
+		return office{}, err
+	}
+	o, err := s.open(ctx, try)
+	if err == nil && lf.Enabled() {
+		stderr.Linef("Traces and evaluations go to Langfuse.")
+		o.firm.Langfuse, o.firm.Options = lf, []graph.Option{lf.Trace()}
+	}
+	return o, err
+}
+
+// Close also sends Langfuse what is left. What it cannot send is no failure of the command's.
+func (o office) Close() error {
+	if lf := o.firm.Langfuse; lf != nil {
+		if err := lf.Close(context.Background()); err != nil {
+			warn(err)
+		}
+	}
+	return o.Database.Close()
+}
+
+// threads returns a runner with no model, which can read threads and deliver answers.
+func (o office) threads() (*claimgraph.Runner, error) {
+	return o.firm.Runner(agent.Version{}, firm.Team{})
+}
