@@ -47,6 +47,7 @@ linters:
             - $gostd
             - github.com/google/uuid$
             - github.com/go-json-experiment/json
+            - github.com/superstep-go/superstep/internal/cores$
         graph-core:
           list-mode: strict
           files: ["${base-path}/graph/*.go", "${base-path}/graph/internal/**", "!$test"]
@@ -56,6 +57,7 @@ linters:
             - github.com/go-json-experiment/json
             - github.com/superstep-go/superstep/checkpoint$
             - github.com/superstep-go/superstep/graph/internal/
+            - github.com/superstep-go/superstep/internal/cores$
         reducers-core:
           list-mode: strict
           files: ["${base-path}/reducers/**", "!$test"]

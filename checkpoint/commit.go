@@ -207,7 +207,7 @@ func (s *Session) fail(err error) error {
 // commit stores c exactly once. The caller holds commitMu.
 func (s *Session) commit(c Commit) error {
 	if !s.held.Load() && !c.Take {
-		c.Take = true
+		c.Take, c.Create, c.Graph = true, s.created, s.stored.Graph
 		return s.obtain(func() error { return s.commit(c) })
 	}
 	c.Lease, c.Incarnation, c.Revision = s.lease, s.stored.Incarnation, s.stored.Revision
@@ -266,7 +266,10 @@ func (s *Session) recommit(c Commit) error {
 	last := c.Entries[len(c.Entries)-1]
 	landed := func() (bool, error) {
 		_, found, err := s.store.Read(s.io, Span{c.Thread, last.Seq, last.Seq})
-		if errors.Is(err, ErrNotFound) {
+		switch missing := errors.Is(err, ErrNotFound); {
+		case missing && c.Create:
+			err = nil
+		case missing:
 			err = ErrLeaseLost
 		}
 		return len(found) == 1 && bytes.Equal(found[0].Body, last.Body), err

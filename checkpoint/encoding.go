@@ -2,15 +2,14 @@ package checkpoint
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"runtime"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/superstep-go/superstep/internal/cores"
 )
 
 // minShared is the size from which a repeated value is stored as a reference.
@@ -100,28 +99,13 @@ func decode(e Entry) (*Record, error) {
 	return r, nil
 }
 
-// decodeEach decodes entries, on all cores if there are enough to repay that.
-func decodeEach(entries []Entry) ([]*Record, error) {
-	const minShare = 128
-	records := make([]*Record, len(entries))
-	errs := make([]error, max(1, min(runtime.GOMAXPROCS(0), len(entries)/minShare)))
-	share := func(w int) {
-		for i := w * len(entries) / len(errs); i < (w+1)*len(entries)/len(errs) && errs[w] == nil; i++ {
-			records[i], errs[w] = decode(entries[i])
-		}
-	}
-	var others sync.WaitGroup
-	for w := 1; w < len(errs); w++ {
-		others.Go(func() { share(w) })
-	}
-	share(0)
-	others.Wait()
-	return records, cmp.Or(errs...)
-}
-
 // decodeAll reads consecutive entries and resolves their references.
 func decodeAll(entries []Entry) ([]*Record, error) {
-	records, err := decodeEach(entries)
+	records := make([]*Record, len(entries))
+	err := cores.Each(len(entries), func(i int) (err error) {
+		records[i], err = decode(entries[i])
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

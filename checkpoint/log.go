@@ -73,9 +73,11 @@ func (l *Log) Current(row Thread) bool {
 // Size is the number of bytes that loading the head reads.
 func (l *Log) Size() int { return l.size }
 
+func newLog(row Thread) *Log { return &Log{Thread: row, byID: map[int64]*Checkpoint{}} }
+
 // Fold replays records, which must be consecutive and begin at a [Thread.Base].
 func Fold(thread Thread, records []*Record) (*Log, error) {
-	l := &Log{Thread: thread, byID: map[int64]*Checkpoint{}}
+	l := newLog(thread)
 	for _, r := range records {
 		if err := l.apply(r); err != nil {
 			return nil, damaged(r.Seq, err)

@@ -54,6 +54,9 @@ func (m *Memory) leased(ctx context.Context, c *Commit, fn func(*memoryThread) e
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if c.Create {
+		m.create(c.Lease, c.Graph)
+	}
 	t := m.lock(c.Thread)
 	if t == nil {
 		return ErrLeaseLost
@@ -83,6 +86,20 @@ func (t *memoryThread) merge(metadata map[string]string) {
 	}
 }
 
+// create makes a thread under a lease, unless there is one.
+func (m *Memory) create(lease Lease, graph string) {
+	now := time.Now()
+	m.threads.LoadOrStore(lease.Thread, &memoryThread{
+		row: Thread{
+			ID: lease.Thread, Incarnation: lease.Token, Serial: m.serial.Add(1), Graph: graph,
+			Status: Empty, Metadata: map[string]string{}, Created: now, Updated: now,
+		},
+		requests: map[string]bool{},
+		owner:    lease.Token,
+		expires:  now.Add(lease.TTL),
+	})
+}
+
 // Acquire implements [Store].
 func (m *Memory) Acquire(ctx context.Context, claim Claim) (Grant, error) {
 	if err := ctx.Err(); err != nil {
@@ -94,15 +111,7 @@ func (m *Memory) Acquire(ctx context.Context, claim Claim) (Grant, error) {
 		if !claim.Create {
 			return Grant{}, ErrNotFound
 		}
-		m.threads.LoadOrStore(claim.Thread, &memoryThread{
-			row: Thread{
-				ID: claim.Thread, Incarnation: claim.Token, Serial: m.serial.Add(1), Graph: claim.Graph,
-				Status: Empty, Metadata: map[string]string{}, Created: now, Updated: now,
-			},
-			requests: map[string]bool{},
-			owner:    claim.Token,
-			expires:  now.Add(claim.TTL),
-		})
+		m.create(claim.Lease, claim.Graph)
 	}
 	defer t.mu.Unlock()
 	if t.owner != claim.Token && now.Before(t.expires) {

@@ -84,16 +84,20 @@ func Open(ctx context.Context, store Store, thread string, o SessionOptions) (*S
 	return s, nil
 }
 
-// Presume is [Open] on the log that an earlier session left, with no call to the
-// store: the first [Session.Flush] takes the lease, or returns [ErrLeaseLost] if
-// the thread is busy or has changed. Until then nothing may act on the log.
-func Presume(ctx context.Context, store Store, known *Log, o SessionOptions) (*Session, error) {
-	s, err := newSession(ctx, store, known.Thread.ID, o)
-	if err == nil {
-		s.log = known
-		s.startFrom(known.Thread, o)
+// Presume is [Open] with no call to the store. It takes the thread to be as known
+// has it, or to be missing if that is nil. The first [Session.Flush] takes the lease,
+// or returns [ErrLeaseLost] if the thread is busy or otherwise. Until then nothing
+// may act on the log. It does not look for a repeated request.
+func Presume(ctx context.Context, store Store, thread string, known *Log, o SessionOptions) (*Session, error) {
+	s, err := newSession(ctx, store, thread, o)
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	if s.log, s.created = known, known == nil; s.created {
+		s.log = newLog(Thread{ID: thread, Incarnation: s.lease.Token, Graph: o.Graph, Status: Empty})
+	}
+	s.start(o)
+	return s, nil
 }
 
 // lease starts a session that has read nothing.
@@ -111,8 +115,8 @@ func lease(ctx context.Context, store Store, thread string, o SessionOptions) (*
 		return nil, err
 	}
 	s.repeated, s.created = grant.Repeated, grant.Incarnation == s.lease.Token
-	s.log = &Log{Thread: grant.Thread, byID: map[int64]*Checkpoint{}}
-	s.startFrom(grant.Thread, o)
+	s.log = newLog(grant.Thread)
+	s.start(o)
 	return s, nil
 }
 
@@ -129,10 +133,11 @@ func newSession(ctx context.Context, store Store, thread string, o SessionOption
 	return s, nil
 }
 
-func (s *Session) startFrom(row Thread, o SessionOptions) {
-	s.stored = row
+// start takes the log's row for the stored one.
+func (s *Session) start(o SessionOptions) {
+	s.stored = s.log.Thread
 	s.next = s.unchanged()
-	if s.next.Version = cmp.Or(o.Version, row.Version); !s.repeated {
+	if s.next.Version = cmp.Or(o.Version, s.stored.Version); !s.repeated {
 		s.next.Metadata = o.Metadata
 	}
 }

@@ -148,9 +148,11 @@ type Grant struct {
 // A Commit is one atomic change to a leased thread.
 type Commit struct {
 	Lease
-	// Take takes the lease if it is free and the thread is still of this
-	// Incarnation, which saves a caller who knows the thread an Acquire.
-	Take bool
+	// Take saves a caller who knows the thread an Acquire: it takes the lease if
+	// that is free and the thread is still of this Incarnation. Create, which comes
+	// with Take and Revision 0, first makes a missing thread as a [Claim] would.
+	Take, Create bool
+	Graph        string
 	// Incarnation is the thread's.
 	Incarnation uuid.UUID
 	// Revision is the revision that the thread must be at.

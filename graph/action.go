@@ -15,8 +15,10 @@ type action struct {
 	// creates means that the thread may be empty, and rewinds that the call
 	// forks even from the head. writes admits GoingTo, and impersonates As.
 	creates, rewinds, writes, impersonates bool
-	// answers means that begin only answers questions, so it is safe to repeat.
-	answers bool
+	// expects, if set, is the status that the call usually finds the thread in.
+	expects Status
+	// input is what begin finds in [call.input], perhaps run early.
+	input nodeFunc
 	// begin makes the call's own change, given a frame with the head's state. If
 	// it fails, nothing is saved.
 	begin func(*frame, *call) (how, error)
@@ -39,7 +41,17 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 	if err != nil {
 		return nil, t.wrap(err)
 	}
-	f, err := t.shortcut(ctx, c, terms, act)
+	hopeful := t.graph.mayPresume(c, act)
+	if c.input = act.input; hopeful && c.input != nil {
+		early := t.graph.runEarly(c.input)
+		defer early.stop()
+		c.input, hopeful = early.finish, !early.held
+	}
+	var f *frame
+	var next how
+	if hopeful {
+		f, next, err = t.shortcut(ctx, c, terms, act)
+	}
 	begun := f != nil
 	if !begun && err == nil {
 		f, err = t.open(ctx, c, terms, act)
@@ -50,7 +62,7 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 	// This lets go of the lease if a node or middleware ends the goroutine.
 	defer f.session.Abandon() //nolint:errcheck // it is already closed otherwise
 
-	row, next := f.session.Log().Thread, onward
+	row := f.session.Log().Thread
 	if !begun {
 		next, err = f.begin(c, act, row)
 	}
@@ -91,6 +103,7 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 
 // begin lets the action make its change, unless an earlier delivery did.
 func (f *frame) begin(c *call, act action, row checkpoint.Thread) (next how, err error) {
+	f.session.SetStatus(Running, time.Time{})
 	switch {
 	case !f.session.Repeated():
 		if next, err = act.begin(f, c); err != nil {
@@ -101,7 +114,6 @@ func (f *frame) begin(c *call, act action, row checkpoint.Thread) (next how, err
 	default:
 		next = untouched
 	}
-	f.session.SetStatus(Running, time.Time{})
 	if next == afresh || next == stay {
 		return next, nil
 	}

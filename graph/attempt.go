@@ -34,6 +34,8 @@ type attempt struct {
 	// rare, and go with the gotos.
 	route           schedule.Node
 	routing, routed bool
+	// blind marks the attempt of an [earlyInput].
+	blind bool
 
 	// shut counts the functions now running whose writes to the draft a rerun would skip.
 	shut atomic.Int32
@@ -85,6 +87,7 @@ type extras struct {
 	lending    sync.Mutex     // guards lent
 	made       *idList        // if the node is cached
 	watched    []watchedRead
+	awaitState func() // if the attempt is blind
 }
 
 type attemptKey struct{}

@@ -23,8 +23,8 @@ type channel interface {
 	// build the whole value. Both leave Op.Channel for the caller.
 	recorded(ops []checkpoint.Op) ([]checkpoint.Op, error)
 	dump(ops []checkpoint.Op) ([]checkpoint.Op, error)
-	// replay makes a write that was stored, and accept one from outside.
-	replay(op checkpoint.Op) error
+	// replay makes one or more writes that were stored, and accept one from outside.
+	replay(ops ...checkpoint.Op) error
 	accept(input jsontext.Value) error
 }
 
@@ -84,6 +84,25 @@ func (h *header) refuse() {
 			"which a rerun would skip; there, write only to the state that you are given, or return the value"))
 	default:
 		h.fail(errors.New("a conditional edge cannot write"))
+	}
+}
+
+func (h *header) blind() bool { return h.task != nil && h.task.blind }
+
+// read comes before any look at what the channel holds.
+func (h *header) read() {
+	if h.task != nil && h.task.blind {
+		h.await()
+	}
+}
+
+func (h *header) await() {
+	switch a := h.task; {
+	case a.ended.Load():
+	case h.self != h:
+		h.fail(errors.New("an input read a copy of it; pass *State, not State"))
+	default:
+		a.awaitState()
 	}
 }
 

@@ -8,8 +8,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph/internal/codec"
 )
@@ -21,8 +19,8 @@ type Items[T, C any] interface {
 	Kind() checkpoint.OpKind
 	// KeyOf returns the key of an item in a list with keys.
 	KeyOf(item T) string
-	// With returns the container with one edit made, and leaves the receiver as it is.
-	With(edit Edit[T]) (C, error)
+	// With returns the container with the edits made in order, and leaves the receiver as it is.
+	With(edits []Edit[T]) (C, error)
 	// All yields the keys and items in order.
 	All() iter.Seq2[string, T]
 }
@@ -48,7 +46,7 @@ type Collection[T any, C Items[T, C]] struct {
 // Items returns the container. Its items are shared: hand out only what
 // [Collection.Copy] and [Collection.CopyAll] make of them.
 func (c *Collection[T, C]) Items() C {
-	if c.applied < len(c.edits) {
+	if c.read(); c.applied < len(c.edits) {
 		pending := c.edits[c.applied:]
 		c.applied = len(c.edits)
 		if err := c.apply(pending); err != nil {
@@ -141,25 +139,28 @@ func (c *Collection[T, C]) identify(e *Edit[T]) error {
 	if !ok {
 		return fmt.Errorf("a %T has an empty id; give it one, or give its type a SetKey method", e.Item)
 	}
-	item.SetKey(c.task.newID())
-	e.Key = c.items.KeyOf(e.Item)
+	if !c.blind() { // or else it is left to merge
+		item.SetKey(c.task.newID())
+		e.Key = c.items.KeyOf(e.Item)
+	}
 	return nil
 }
 
 func (c *Collection[T, C]) apply(edits []Edit[T]) error {
-	for i := range edits {
-		items, err := c.items.With(edits[i])
-		if err != nil {
-			return err
-		}
+	items, err := c.items.With(edits)
+	if err == nil {
 		c.items = items
 	}
-	return nil
+	return err
 }
 
 // extend makes edits whose items are already settled and shared.
 func (c *Collection[T, C]) extend(edits ...Edit[T]) error {
 	if !c.write(added) {
+		return nil
+	}
+	if c.blind() {
+		c.edits = append(c.edits, edits...)
 		return nil
 	}
 	if c.Items(); c.task != nil {
@@ -182,107 +183,21 @@ func (c *Collection[T, C]) merge(other channel) error {
 	if from.mark&replaced != 0 {
 		c.Clear()
 	}
-	return c.extend(from.edits...)
+	if !from.blind() || c.items.Kind() != checkpoint.OpUpsert {
+		return c.extend(from.edits...)
+	}
+	edits := slices.Clone(from.edits)
+	for i := range edits {
+		if edits[i].Key == "" {
+			if err := c.settle(&edits[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return c.extend(edits...)
 }
 
 func (c *Collection[T, C]) forget() {
 	c.Items()
 	c.mark, c.edits, c.applied = 0, nil, 0
-}
-
-func (c *Collection[T, C]) recorded(ops []checkpoint.Op) ([]checkpoint.Op, error) {
-	return c.encode(ops, c.mark&replaced != 0, slices.Values(c.edits))
-}
-
-func (c *Collection[T, C]) dump(ops []checkpoint.Op) ([]checkpoint.Op, error) {
-	return c.encode(ops, true, func(yield func(Edit[T]) bool) {
-		for key, item := range c.Items().All() {
-			if !yield(Edit[T]{Key: key, Item: item}) {
-				return
-			}
-		}
-	})
-}
-
-func (c *Collection[T, C]) encode(ops []checkpoint.Op, cleared bool, edits iter.Seq[Edit[T]]) (_ []checkpoint.Op, err error) {
-	kind, empty := c.items.Kind(), "[]"
-	if kind == checkpoint.OpPut {
-		empty = "{}"
-	}
-	if cleared {
-		ops = append(ops, checkpoint.Op{Kind: checkpoint.OpSet, Value: jsontext.Value(empty)})
-	}
-	var appended []T
-	for e := range edits {
-		switch {
-		case kind == checkpoint.OpAppend:
-			appended = append(appended, e.Item)
-		case e.Remove:
-			ops = append(ops, checkpoint.Op{Kind: removalOf(kind), Key: e.Key})
-		default:
-			if ops, err = appendOp(ops, kind, e.Key, &e.Item); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if len(appended) > 0 {
-		return appendOp(ops, kind, "", appended)
-	}
-	return ops, nil
-}
-
-func removalOf(kind checkpoint.OpKind) checkpoint.OpKind {
-	if kind == checkpoint.OpPut {
-		return checkpoint.OpDelete
-	}
-	return checkpoint.OpRemove
-}
-
-func (c *Collection[T, C]) replay(op checkpoint.Op) error {
-	switch kind := c.items.Kind(); {
-	case op.Kind == checkpoint.OpSet:
-		c.Clear()
-		return c.accept(op.Value)
-	case op.Kind == kind && kind == checkpoint.OpAppend:
-		return c.accept(op.Value)
-	case op.Kind == kind:
-		edit := Edit[T]{Key: op.Key}
-		if err := codec.Unmarshal(op.Value, &edit.Item); err != nil {
-			return err
-		}
-		return c.extend(edit)
-	case op.Kind == removalOf(kind) && kind != checkpoint.OpAppend:
-		return c.extend(Edit[T]{Key: op.Key, Remove: true})
-	default:
-		return errOpKind(op)
-	}
-}
-
-// accept adds the members of an object or the elements of an array.
-func (c *Collection[T, C]) accept(data jsontext.Value) error {
-	var edits []Edit[T]
-	if c.items.Kind() == checkpoint.OpPut {
-		var members map[string]T
-		if err := codec.Unmarshal(data, &members); err != nil {
-			return err
-		}
-		for _, key := range slices.Sorted(maps.Keys(members)) {
-			edits = append(edits, Edit[T]{Key: key, Item: members[key]})
-		}
-	} else {
-		var items []T
-		if err := codec.Unmarshal(data, &items); err != nil {
-			return err
-		}
-		edits = make([]Edit[T], len(items))
-		for i, item := range items {
-			edits[i].Item = item
-		}
-	}
-	for i := range edits {
-		if err := c.settle(&edits[i]); err != nil {
-			return fmt.Errorf("item %d: %w", i, err)
-		}
-	}
-	return c.extend(edits...)
 }

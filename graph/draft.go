@@ -21,6 +21,16 @@ func (l *layout) newAttempt(from state) *attempt {
 	return a
 }
 
+// move puts an attempt's draft, with its writes, in the place of another state.
+func (l *layout) move(a *attempt, to state) {
+	l.assign(to, a.draft)
+	a.draft = to
+	for i := range l.fields {
+		h := l.fields[i].header(to)
+		h.self = h
+	}
+}
+
 // detach returns a copy of s that belongs to no task.
 func (l *layout) detach(s state) state {
 	s = l.clone(s)

@@ -42,6 +42,7 @@ type layout struct {
 	// clone copies a state, and allocate does so in one piece with an attempt.
 	clone    func(from state) state
 	allocate func(from state) *attempt
+	assign   func(into, from state)
 
 	valuesEvent func(Place, state) Event
 	updateEvent func(Task, state, []checkpoint.Op) Event
@@ -71,6 +72,7 @@ func layoutOf[S any]() *layout {
 		typ:    t,
 		empty:  stateOf(new(S)),
 		clone:  func(from state) state { return stateOf(new(*typed[S](from))) },
+		assign: func(into, from state) { *typed[S](into) = *typed[S](from) },
 		allocate: func(from state) *attempt {
 			both := new(struct {
 				attempt

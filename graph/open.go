@@ -53,37 +53,48 @@ func (t *Thread[S]) open(ctx context.Context, c *call, terms checkpoint.SessionO
 	return f, nil
 }
 
-// shortcut answers a thread that this graph has left waiting, and takes the lease
-// in the commit that stores the answer. It returns a frame that has begun, or nil
-// if the thread has to be opened to see how it stands.
-func (t *Thread[S]) shortcut(ctx context.Context, c *call, terms checkpoint.SessionOptions, act action) (*frame, error) {
-	if !act.answers || c.request != "" || c.at != 0 || c.durability != Sync {
-		return nil, nil
-	}
-	known := t.graph.heads.take(t.id)
-	if known == nil {
-		return nil, nil
-	}
-	row := known.log.Thread
-	if row.Status != Interrupted || row.Version != terms.Version {
+// mayPresume reports whether a call may try the [Thread.shortcut]. Only the store
+// knows a repeated request, only Sync waits for a first commit, and a route from
+// Start must not run on a state that is merely presumed.
+func (p *program) mayPresume(c *call, act action) bool {
+	routes := act.writes && len(p.nodes[p.start].routes) > 0
+	return act.expects != "" && c.request == "" && c.at == 0 && c.durability == Sync && !routes
+}
+
+// shortcut saves a call to the store. It presumes that the thread is as this graph
+// left it, or else new, begins the action on that, and takes the lease in the commit
+// that stores the outcome. It returns no frame if the presumption was of no use.
+func (t *Thread[S]) shortcut(ctx context.Context, c *call, terms checkpoint.SessionOptions, act action) (*frame, how, error) {
+	known, log := t.graph.heads.take(t.id), (*checkpoint.Log)(nil)
+	switch {
+	case known == nil && !act.creates:
+		return nil, 0, nil
+	case known == nil:
+	case known.log.Thread.Status != act.expects || known.log.Thread.Version != terms.Version:
 		t.graph.heads.keep(t.id, known)
-		return nil, nil
+		return nil, 0, nil
+	default:
+		log = known.log
 	}
-	session, err := checkpoint.Presume(ctx, t.graph.store, known.log, terms)
+	session, err := checkpoint.Presume(ctx, t.graph.store, t.id, log, terms)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	f := t.newFrame(session, c)
+	f, next := t.newFrame(session, c), untouched
 	if err = f.load(c, act, known); err == nil {
-		_, err = f.begin(c, act, row)
+		next, err = f.begin(c, act, session.Log().Thread)
 	}
 	if err == nil {
-		if err = session.Flush(); !errors.Is(err, checkpoint.ErrLeaseLost) {
-			return f, err
-		}
+		err = session.Flush()
 	}
-	_ = session.Abandon() // it holds nothing, and opening the thread finds the true fault
-	return nil, nil
+	if err == nil {
+		return f, next, nil
+	}
+	// Any other failure of the commit leaves in doubt whether it was stored.
+	if failure := session.Abandon(); failure != nil && !errors.Is(failure, checkpoint.ErrLeaseLost) {
+		return nil, 0, failure
+	}
+	return nil, 0, nil
 }
 
 func (t *Thread[S]) newFrame(session *checkpoint.Session, c *call) *frame {

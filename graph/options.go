@@ -65,6 +65,8 @@ type call struct {
 	goingTo  []string
 	discard  bool
 	stream   *emitter
+	// input makes the call's writes, if it has any.
+	input nodeFunc
 }
 
 // Limits of a run. Going past one is a [checkpoint.ErrTooLarge], except for the

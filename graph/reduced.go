@@ -27,7 +27,10 @@ type Reduced[V, W any, R Reducer[V, W]] struct {
 }
 
 // Get returns a copy of the value.
-func (c *Reduced[V, W, R]) Get() V { return copyOut(&c.header, c.value) }
+func (c *Reduced[V, W, R]) Get() V {
+	c.read()
+	return copyOut(&c.header, c.value)
+}
 
 // Write hands a copy of w to the reducer.
 func (c *Reduced[V, W, R]) Write(w W) {
@@ -40,7 +43,7 @@ func (c *Reduced[V, W, R]) Write(w W) {
 	c.writes = append(c.writes, w)
 	last := &c.writes[len(c.writes)-1]
 	err := codec.Settle(c.writePlan(), last)
-	if err == nil {
+	if err == nil && (!c.blind() || c.mark&replaced != 0) {
 		err = c.reduce(*last)
 	}
 	if c.task == nil {
@@ -63,7 +66,10 @@ func (c *Reduced[V, W, R]) Overwrite(v V) {
 }
 
 // MarshalJSON encodes the value.
-func (c *Reduced[V, W, R]) MarshalJSON() ([]byte, error) { return codec.Marshal(&c.value) }
+func (c *Reduced[V, W, R]) MarshalJSON() ([]byte, error) {
+	c.read()
+	return codec.Marshal(&c.value)
+}
 
 func (c *Reduced[V, W, R]) writePlan() *codec.Plan {
 	if _, same := any((*W)(nil)).(*V); same {
@@ -145,7 +151,14 @@ func (c *Reduced[V, W, R]) dump(ops []checkpoint.Op) ([]checkpoint.Op, error) {
 	return appendOp(ops, checkpoint.OpSet, "", &c.value)
 }
 
-func (c *Reduced[V, W, R]) replay(op checkpoint.Op) error {
+func (c *Reduced[V, W, R]) replay(ops ...checkpoint.Op) (err error) {
+	for i := 0; i < len(ops) && err == nil; i++ {
+		err = c.replayOne(ops[i])
+	}
+	return err
+}
+
+func (c *Reduced[V, W, R]) replayOne(op checkpoint.Op) error {
 	switch op.Kind {
 	case checkpoint.OpSet:
 		if !c.write(replaced) {

@@ -38,7 +38,7 @@ func (p *program) decode(c *checkpoint.Checkpoint) (s stored, err error) {
 		}
 		s.stale = s.stale || name != was
 		channel := p.layout.fields[i].in(s.state)
-		if !p.migrates(name, c.Schema) && !slices.ContainsFunc(ops, func(op checkpoint.Op) bool { return channel.replay(op) != nil }) {
+		if !p.migrates(name, c.Schema) && channel.replay(ops...) == nil {
 			continue
 		}
 		// The channel is of another kind or type now, or needs converting. Its

@@ -42,12 +42,12 @@ func (t *Thread[S]) ID() string { return t.id }
 // may be nil, makes the first writes. If tasks are still planned it returns
 // [ErrUnfinished], unless given [DiscardPending].
 func (t *Thread[S]) Invoke(ctx context.Context, input func(*S), options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{creates: true, writes: true, begin: func(f *frame, c *call) (how, error) {
+	return t.act(ctx, options, action{creates: true, writes: true, expects: Done, input: inputOf(input), begin: func(f *frame, c *call) (how, error) {
 		if f.head != nil && len(f.head.Tasks) > 0 && !c.discard && !f.forked {
 			return 0, ErrUnfinished
 		}
 		f.discard = f.head != nil && f.head.Progress != nil
-		return afresh, f.write(checkpoint.FromInput, f.start, inputOf(input), c.goingTo)
+		return afresh, f.write(checkpoint.FromInput, f.start, c.input, c.goingTo)
 	}})
 }
 
@@ -55,7 +55,7 @@ func (t *Thread[S]) Invoke(ctx context.Context, input func(*S), options ...RunOp
 // pass [Answers]. An answer is any value, or [jsontext.Value], whose JSON fits
 // the type that was asked for; one that does not is refused, and nothing is saved.
 func (t *Thread[S]) Resume(ctx context.Context, answer any, options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{answers: true, begin: func(f *frame, _ *call) (how, error) {
+	return t.act(ctx, options, action{expects: Interrupted, begin: func(f *frame, _ *call) (how, error) {
 		return onward, f.answer(answer)
 	}})
 }
@@ -79,7 +79,7 @@ func (t *Thread[S]) Replay(ctx context.Context, checkpointID int64, options ...R
 // tasks, which replace the unfinished ones and their interrupts; those that have
 // finished are committed first. With [At], it forks the thread.
 func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{creates: true, writes: true, impersonates: true, begin: func(f *frame, c *call) (how, error) {
+	return t.act(ctx, options, action{creates: true, writes: true, impersonates: true, input: inputOf(update), begin: func(f *frame, c *call) (how, error) {
 		as, err := f.impersonate(c)
 		if err != nil {
 			return 0, err
@@ -89,7 +89,7 @@ func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunO
 				return 0, err
 			}
 		}
-		return stay, f.write(checkpoint.FromUpdate, as, inputOf(update), c.goingTo)
+		return stay, f.write(checkpoint.FromUpdate, as, c.input, c.goingTo)
 	}})
 }
 

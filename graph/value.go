@@ -17,7 +17,10 @@ type Value[T any] struct {
 }
 
 // Get returns a copy of the value.
-func (c *Value[T]) Get() T { return copyOut(&c.header, c.value) }
+func (c *Value[T]) Get() T {
+	c.read()
+	return copyOut(&c.header, c.value)
+}
 
 // Set writes a copy of v, in the form that storing and reloading it would give.
 // A value that cannot be stored whole fails the task.
@@ -40,7 +43,10 @@ func (c *Value[T]) Update(edit func(*T)) {
 }
 
 // MarshalJSON encodes the value.
-func (c *Value[T]) MarshalJSON() ([]byte, error) { return codec.Marshal(&c.value) }
+func (c *Value[T]) MarshalJSON() ([]byte, error) {
+	c.read()
+	return codec.Marshal(&c.value)
+}
 
 func (*Value[T]) describe() description {
 	return description{kind: checkpoint.OpSet, plan: codec.For[T](), cast: casterOf[Value[T]]()}
@@ -62,15 +68,17 @@ func (c *Value[T]) dump(ops []checkpoint.Op) ([]checkpoint.Op, error) {
 	return appendOp(ops, checkpoint.OpSet, "", &c.value)
 }
 
-func (c *Value[T]) replay(op checkpoint.Op) error {
-	if op.Kind != checkpoint.OpSet {
-		return errOpKind(op)
+func (c *Value[T]) replay(ops ...checkpoint.Op) error {
+	for _, op := range ops {
+		if op.Kind != checkpoint.OpSet {
+			return errOpKind(op)
+		}
 	}
 	if !c.write(replaced) {
 		return nil
 	}
 	c.value = *new(T)
-	return codec.Unmarshal(op.Value, &c.value)
+	return codec.Unmarshal(ops[len(ops)-1].Value, &c.value)
 }
 
 func (c *Value[T]) accept(input jsontext.Value) error {

@@ -156,18 +156,23 @@ func (l keyedItems[T, K]) lookup(key string) *T {
 	return item
 }
 
-func (l keyedItems[T, K]) With(edit graph.Edit[T]) (keyedItems[T, K], error) {
-	place, present := l.places.Get(edit.Key)
-	switch {
-	case edit.Remove && present:
-		l.order, l.places = l.order.Delete(place), l.places.Delete(edit.Key)
-	case edit.Remove:
-	case present:
-		l.order = l.order.Put(place, new(edit.Item))
-	default:
-		l.order, l.places = l.order.Put(l.added, new(edit.Item)), l.places.Put(edit.Key, l.added)
-		l.added++
+func (l keyedItems[T, K]) With(edits []graph.Edit[T]) (keyedItems[T, K], error) {
+	order, places := l.order.Edit(), l.places.Edit()
+	for _, edit := range edits {
+		switch place, present := places.Get(edit.Key); {
+		case edit.Remove && present:
+			order.Delete(place)
+			places.Delete(edit.Key)
+		case edit.Remove:
+		case present:
+			order.Put(place, new(edit.Item))
+		default:
+			order.Put(l.added, new(edit.Item))
+			places.Put(edit.Key, l.added)
+			l.added++
+		}
 	}
+	l.order, l.places = order.Tree, places.Tree
 	return l, nil
 }
 

@@ -55,6 +55,18 @@ func (l *List[T]) All() iter.Seq[T] {
 	}
 }
 
+// Backward yields a copy of each item, last first.
+func (l *List[T]) Backward() iter.Seq[T] {
+	items := l.channel.Items()
+	return func(yield func(T) bool) {
+		for i := items.Len() - 1; i >= 0; i-- {
+			if !yield(l.channel.Copy(items.At(i))) {
+				return
+			}
+		}
+	}
+}
+
 // MarshalJSON encodes the items as an array.
 func (l *List[T]) MarshalJSON() ([]byte, error) { return l.channel.MarshalJSON() }
 
@@ -63,8 +75,11 @@ type listItems[T any] struct{ persistent.Vector[T] }
 func (listItems[T]) Kind() checkpoint.OpKind { return checkpoint.OpAppend }
 func (listItems[T]) KeyOf(T) string          { return "" }
 
-func (l listItems[T]) With(edit graph.Edit[T]) (listItems[T], error) {
-	return listItems[T]{l.Push(edit.Item)}, nil
+func (l listItems[T]) With(edits []graph.Edit[T]) (listItems[T], error) {
+	for i := range edits {
+		l.Vector = l.Push(edits[i].Item)
+	}
+	return l, nil
 }
 
 func (l listItems[T]) All() iter.Seq2[string, T] {

@@ -84,12 +84,19 @@ type mapItems[K Key, V any] struct{ tree persistent.Tree[K, *V] }
 func (mapItems[K, V]) Kind() checkpoint.OpKind { return checkpoint.OpPut }
 func (mapItems[K, V]) KeyOf(V) string          { return "" }
 
-func (m mapItems[K, V]) With(edit graph.Edit[V]) (mapItems[K, V], error) {
-	key, err := parseKey[K](edit.Key)
-	if edit.Remove {
-		return mapItems[K, V]{m.tree.Delete(key)}, err
+func (m mapItems[K, V]) With(edits []graph.Edit[V]) (mapItems[K, V], error) {
+	tree := m.tree.Edit()
+	for _, edit := range edits {
+		switch key, err := parseKey[K](edit.Key); {
+		case err != nil:
+			return m, err
+		case edit.Remove:
+			tree.Delete(key)
+		default:
+			tree.Put(key, new(edit.Item))
+		}
 	}
-	return mapItems[K, V]{m.tree.Put(key, new(edit.Item))}, err
+	return mapItems[K, V]{tree.Tree}, nil
 }
 
 func (m mapItems[K, V]) All() iter.Seq2[string, V] {

@@ -219,3 +219,29 @@ func TestAReducerOfOnesOwnMayChangeItsArguments(t *testing.T) {
 	assert.Equal(t, [][]int{{200, 20, 2}, {2}}, past)
 	assert.ErrorContains(t, run(t, func(s *custom) { s.C.Write(nil) }), `channel "C": nothing to add`)
 }
+
+type numbered struct{ ID, N int }
+
+func (n numbered) Key() string { return strconv.Itoa(n.ID) }
+
+func TestThousandsOfEditsReloadInOrder(t *testing.T) {
+	type big struct {
+		Items reducers.ByID[numbered]
+		Last  reducers.Map[int, int]
+	}
+	thread := compile(t, func(s *big) {
+		for n := range 3000 {
+			s.Items.Upsert(numbered{n * 7 % 1000, n})
+			s.Last.Put(n*7%1000, n)
+			s.Items.Remove(strconv.Itoa(n * 3 % 2000))
+			s.Last.Delete(n * 3 % 2000)
+		}
+	}).Thread("t")
+	live, err := thread.Invoke(t.Context(), nil)
+	require.NoError(t, err)
+	require.Greater(t, live.State.Items.Len(), 300)
+	reloaded, err := thread.StateAt(t.Context(), live.ID)
+	require.NoError(t, err)
+	assert.Equal(t, live.State.Items.Get(), reloaded.State.Items.Get())
+	assert.Equal(t, live.State.Last.Get(), reloaded.State.Last.Get())
+}

@@ -13,7 +13,7 @@ import (
 var (
 	appendStep = &statement{
 		name: "superstep_step", writes: true,
-		sql: `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, true) IS NOT NULL`,
+		sql: `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, true) IS NOT NULL`,
 		// The function is there to keep a plan behind a pooler. Calling it costs a
 		// tenth of a step, so a connection that can keep its own does without.
 		direct: `WITH moved AS (
@@ -23,24 +23,31 @@ var (
 					expires = coalesce(clock_timestamp() + $3, '-infinity')
 				WHERE id = $1 AND revision = $4 AND (token = $2 OR incarnation = $10 AND expires <= clock_timestamp())
 				RETURNING serial)
-			INSERT INTO superstep.entries SELECT serial, $5, $11 FROM moved RETURNING true`,
-		params: append(appendOne.params[:10:10], pgtype.ByteaOID),
+			INSERT INTO superstep.entries SELECT serial, $5, $12 FROM moved RETURNING true`,
+		params: append(appendOne.params[:11:11], pgtype.ByteaOID),
+	}
+	appendFirstStep = &statement{
+		name: "superstep_first_step", writes: true, sql: appendStep.sql, params: appendStep.params,
+		direct: `WITH made AS (
+				INSERT INTO superstep.threads (id, incarnation, token, expires, revision, base, status, wake_at, version, graph)
+				VALUES ($1, $2, $2, clock_timestamp() + $3, $5, $6, $7, $8, $9, $11) ON CONFLICT (id) DO NOTHING RETURNING serial)
+			INSERT INTO superstep.entries SELECT serial, $5, $12 FROM made RETURNING true`,
 	}
 	appendOne = &statement{
 		name: "superstep_append", writes: true,
-		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) IS NOT NULL`,
+		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) IS NOT NULL`,
 		params: []uint32{
 			pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID, pgtype.Int8OID, pgtype.Int8OID, pgtype.Int8OID,
-			pgtype.TextOID, pgtype.TimestamptzOID, pgtype.TextOID, pgtype.UUIDOID, pgtype.JSONBOID,
+			pgtype.TextOID, pgtype.TimestamptzOID, pgtype.TextOID, pgtype.UUIDOID, pgtype.TextOID, pgtype.JSONBOID,
 			pgtype.BoolOID, pgtype.Int8ArrayOID, pgtype.ByteaArrayOID, pgtype.TextArrayOID,
 		},
 	}
 	appendMany = &statement{
 		name: "superstep_append_many", writes: true,
-		sql: `SELECT superstep.append_many_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+		sql: `SELECT superstep.append_many_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`,
 		params: []uint32{
 			pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.IntervalArrayOID, pgtype.Int8ArrayOID, pgtype.Int8ArrayOID, pgtype.Int8ArrayOID,
-			pgtype.TextArrayOID, pgtype.TimestamptzArrayOID, pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.JSONBArrayOID,
+			pgtype.TextArrayOID, pgtype.TimestamptzArrayOID, pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.TextArrayOID, pgtype.JSONBArrayOID,
 			pgtype.Int4ArrayOID, pgtype.Int8ArrayOID, pgtype.ByteaArrayOID, pgtype.Int4ArrayOID, pgtype.TextArrayOID,
 		},
 	}
@@ -50,6 +57,8 @@ var (
 // Hooks get a [pgx.Tx].
 func (s *Store) Append(ctx context.Context, c checkpoint.Commit) (err error) {
 	switch {
+	case batch.Fits(&c) && c.Take:
+		_, err = s.starts.Do(ctx, batch.Detach(c))
 	case batch.Fits(&c):
 		_, err = s.commits.Do(ctx, batch.Detach(c))
 	case len(c.Hooks) > 0:
@@ -75,6 +84,13 @@ func (s *Store) appendMany(ctx context.Context, commits []*checkpoint.Commit) ([
 	return settle(results, err)
 }
 
+// startMany is appendMany for commits that begin runs. Like claims, they give way
+// to those of the runs that have begun.
+func (s *Store) startMany(ctx context.Context, commits []*checkpoint.Commit) ([]batch.Result[struct{}], error) {
+	s.commits.AwaitRelief()
+	return s.appendMany(ctx, commits)
+}
+
 // appendTimeout allows for a link that carries 100 kB a second.
 func appendTimeout(commits ...*checkpoint.Commit) time.Duration {
 	timeout := callTimeout
@@ -92,9 +108,12 @@ func appendTimeout(commits ...*checkpoint.Commit) time.Duration {
 func appendCall(c *checkpoint.Commit) (*statement, []any) {
 	args := append(make([]any, 0, len(appendOne.params)),
 		c.Thread, token(c.Lease), ttl(c.Lease, c.Release), c.Revision, nextRevision(c), c.Base,
-		string(c.Status), timestamp(c.WakeAt), c.Version, taking(c))
-	if len(c.Entries) == 1 && !c.Reset && len(c.Metadata) == 0 && len(c.Requests) == 0 {
+		string(c.Status), timestamp(c.WakeAt), c.Version, taking(c), creating(c))
+	switch plain := len(c.Entries) == 1 && !c.Reset && len(c.Metadata) == 0 && len(c.Requests) == 0; {
+	case plain && !c.Create:
 		return appendStep, append(args, notNull(c.Entries[0].Body))
+	case plain && !c.Release:
+		return appendFirstStep, append(args, notNull(c.Entries[0].Body))
 	}
 	var entries entryColumns
 	entries.add(c.Entries)
@@ -109,6 +128,7 @@ func appendManyArgs(commits []*checkpoint.Commit) []any {
 		status, version    = column[string](n), column[string](n)
 		wakeAt             = column[pgtype.Timestamptz](n)
 		take               = column[pgtype.UUID](n)
+		graphs             pgtype.FlatArray[pgtype.Text] // NULL unless some commit creates
 		metadata           = column[map[string]*string](n)
 		entries            entryColumns
 		requests           pgtype.FlatArray[string]
@@ -118,6 +138,9 @@ func appendManyArgs(commits []*checkpoint.Commit) []any {
 		leases.add(c.Lease, c.Release)
 		from[i], to[i], base[i], take[i] = c.Revision, nextRevision(c), c.Base, taking(c)
 		status[i], wakeAt[i], version[i], metadata[i] = string(c.Status), timestamp(c.WakeAt), c.Version, metadataPatch(c.Metadata)
+		if c.Create {
+			graphs = append(append(graphs, column[pgtype.Text](i-len(graphs))...), creating(c))
+		}
 		entries.add(c.Entries)
 		for range c.Entries {
 			entryOf = append(entryOf, i+1)
@@ -126,7 +149,7 @@ func appendManyArgs(commits []*checkpoint.Commit) []any {
 			requestOf, requests = append(requestOf, i+1), append(requests, id)
 		}
 	}
-	return append(leases.args(), from, to, base, status, wakeAt, version, take, metadata,
+	return append(leases.args(), from, to, base, status, wakeAt, version, take, graphs, metadata,
 		entryOf, entries.seqs, entries.bodies, requestOf, requests)
 }
 
@@ -161,6 +184,9 @@ func nextRevision(c *checkpoint.Commit) int64 {
 func taking(c *checkpoint.Commit) pgtype.UUID {
 	return pgtype.UUID{Bytes: c.Incarnation, Valid: c.Take}
 }
+
+// creating is NULL unless the commit is to make its thread.
+func creating(c *checkpoint.Commit) pgtype.Text { return pgtype.Text{String: c.Graph, Valid: c.Create} }
 
 // timestamp is NULL for the zero time.
 func timestamp(t time.Time) pgtype.Timestamptz {

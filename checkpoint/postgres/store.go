@@ -49,6 +49,7 @@ type Store struct {
 
 	claims   batch.Queue[checkpoint.Claim, checkpoint.Grant]
 	renewals batch.Queue[checkpoint.Lease, struct{}]
+	starts   batch.Queue[*checkpoint.Commit, struct{}]
 	commits  batch.Queue[*checkpoint.Commit, struct{}]
 	// hookSlots keeps slow hooks from taking every connection.
 	hookSlots chan struct{}
@@ -102,6 +103,7 @@ func newStore(ctx context.Context, pool *pgxpool.Pool, readOnly bool) (*Store, e
 	s := &Store{pool: pool, readOnly: readOnly, hookSlots: make(chan struct{}, max(1, conns/2))}
 	s.claims.Alone, s.claims.Together, s.claims.Width = s.acquireOne, s.acquireMany, conns
 	s.renewals.Alone, s.renewals.Together, s.renewals.Width = s.renewOne, s.renewMany, conns
+	s.starts.Alone, s.starts.Together, s.starts.Width = s.appendOne, s.startMany, conns
 	s.commits.Alone, s.commits.Together, s.commits.Width = s.appendOne, s.appendMany, conns
 	if err := s.prepareTables(ctx); err != nil {
 		return nil, err

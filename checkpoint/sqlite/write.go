@@ -69,9 +69,7 @@ func acquire(tx executor, c checkpoint.Claim) (checkpoint.Grant, error) {
 		return checkpoint.Grant{}, checkpoint.ErrNotFound
 	case missing:
 		g.Incarnation, g.Graph, g.Status = c.Token, c.Graph, checkpoint.Empty
-		_, err = tx.Exec(`
-			INSERT INTO superstep_threads (id, graph, incarnation, token, expires, created, updated)
-			VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?5)`, c.Thread, c.Graph, c.Token[:], now.Add(c.TTL).UnixMicro(), now.UnixMicro())
+		err = create(tx, c.Lease, c.Graph)
 	case err == nil && !free:
 		return checkpoint.Grant{}, checkpoint.ErrBusy
 	case err == nil:
@@ -79,6 +77,28 @@ func acquire(tx executor, c checkpoint.Claim) (checkpoint.Grant, error) {
 			c.Thread, c.Token[:], now.Add(c.TTL).UnixMicro())
 	}
 	return g, err
+}
+
+// create makes a thread under a lease, unless there is one.
+func create(tx executor, lease checkpoint.Lease, graph string) error {
+	now := time.Now()
+	_, err := tx.Exec(`
+		INSERT INTO superstep_threads (id, graph, incarnation, token, expires, created, updated)
+		VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?5) ON CONFLICT (id) DO NOTHING`,
+		lease.Thread, graph, lease.Token[:], now.Add(lease.TTL).UnixMicro(), now.UnixMicro())
+	return err
+}
+
+// take gives a commit its lease, if it asks for it and may have it.
+func take(tx executor, c *checkpoint.Commit) (err error) {
+	switch {
+	case c.Create:
+		err = create(tx, c.Lease, c.Graph)
+	case c.Take:
+		_, err = tx.Exec(`UPDATE superstep_threads SET token = ?2 WHERE id = ?1 AND incarnation = ?3 AND revision = ?4 AND expires <= ?5`,
+			c.Thread, c.Token[:], c.Incarnation[:], c.Revision, time.Now().UnixMicro())
+	}
+	return err
 }
 
 // Renew implements [checkpoint.Store].
@@ -112,6 +132,9 @@ func (s *Store) Append(ctx context.Context, c checkpoint.Commit) error {
 }
 
 func apply(tx executor, c *checkpoint.Commit) error {
+	if err := take(tx, c); err != nil {
+		return err
+	}
 	if err := advance(tx, c); err != nil {
 		return err
 	}
@@ -138,13 +161,6 @@ func advance(tx executor, c *checkpoint.Commit) error {
 	now, revision := time.Now(), c.Revision
 	if n := len(c.Entries); n > 0 {
 		revision = c.Entries[n-1].Seq
-	}
-	if c.Take {
-		_, err := tx.Exec(`UPDATE superstep_threads SET token = ?2 WHERE id = ?1 AND incarnation = ?3 AND revision = ?4 AND expires <= ?5`,
-			c.Thread, c.Token[:], c.Incarnation[:], c.Revision, now.UnixMicro())
-		if err != nil {
-			return err
-		}
 	}
 	var wakeAt, updated any
 	if len(c.Entries) > 0 && !c.Reset {

@@ -101,6 +101,34 @@ func commitTakesFreeLease(k kit) {
 	k.expectLog("a", 1, 2, 3, 4, 5)
 }
 
+func creation(thread string) *checkpoint.Commit {
+	c := claim(thread)
+	return &checkpoint.Commit{Lease: c.Lease, Incarnation: c.Token, Take: true, Create: true, Graph: c.Graph, Status: checkpoint.Running}
+}
+
+func commitCreates(k kit) {
+	for i, thread := range []string{"a", "b", "c"} {
+		c := creation(thread)
+		c.Base, c.Version, c.WakeAt, c.Release = 1, "v1", someTime, i == 1
+		seqs := []int64{1, 2}[:max(1, i)]
+		k.append(c, seqs...)
+		row := k.row(thread)
+		row.WakeAt = row.WakeAt.UTC()
+		k.Equal(checkpoint.Thread{
+			ID: thread, Incarnation: c.Token, Graph: "graph", Version: "v1", Revision: c.Revision, Base: 1,
+			Status: checkpoint.Running, WakeAt: someTime, Leased: !c.Release,
+			Serial: row.Serial, Metadata: row.Metadata, Created: row.Created, Updated: row.Updated,
+		}, row)
+		k.ErrorIs(k.store.Append(k.Context(), with(creation(thread), 9)), checkpoint.ErrLeaseLost)
+		k.expectLog(thread, seqs...)
+	}
+
+	empty := k.acquire(claim("empty"))
+	empty.Release = true
+	k.append(empty)
+	k.ErrorIs(k.store.Append(k.Context(), with(creation("empty"), 1)), checkpoint.ErrLeaseLost)
+}
+
 func grantShowsThread(k kit) {
 	first := claim("a")
 	check := func(c checkpoint.Claim, want checkpoint.Thread) {

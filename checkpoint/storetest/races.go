@@ -74,6 +74,19 @@ func oneTakerWins(k kit) {
 	}
 }
 
+func oneCreatorWins(k kit) {
+	const threads, each = 5, 6
+	for round := range 5 {
+		name := func(i int) string { return fmt.Sprint(round, "/", i%threads) }
+		errs := race(threads*each, func(i int) error {
+			return k.store.Append(k.Context(), with(creation(name(i/each)), int64(i%each+1)))
+		})
+		for i := range threads {
+			k.expectLog(name(i), int64(k.winner(errs[i*each:(i+1)*each], checkpoint.ErrLeaseLost)+1))
+		}
+	}
+}
+
 // threadsAreIndependent mixes every kind of call and outcome, for a store that
 // merges concurrent calls.
 func threadsAreIndependent(k kit) {

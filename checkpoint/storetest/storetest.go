@@ -29,6 +29,7 @@ func Run(t *testing.T, open func(t *testing.T) checkpoint.Store) {
 		{"an expired lease can be taken over", expiredLeaseIsTakenOver},
 		{"an expired lease serves until it is taken over", expiredLeaseServes},
 		{"a commit can take a free lease on the thread that it knows", commitTakesFreeLease},
+		{"a commit can create a thread, and then only that", commitCreates},
 		{"a grant shows the thread as it stands", grantShowsThread},
 		{"requests are remembered by their thread", requestsAreRemembered},
 		{"deleting removes everything", deleteRemovesAll},
@@ -47,6 +48,7 @@ func Run(t *testing.T, open func(t *testing.T) checkpoint.Store) {
 		{"one of many claims wins", oneClaimWins},
 		{"one of many commits wins", oneCommitWins},
 		{"one of many commits takes the lease", oneTakerWins},
+		{"one of many commits creates the thread", oneCreatorWins},
 		{"concurrent threads keep their own outcomes", threadsAreIndependent},
 		{"a read is of one moment", readIsAtomic},
 	} {

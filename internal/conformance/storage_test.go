@@ -99,7 +99,7 @@ func TestAStepOfOneTaskIsOneCommitAndAKnownHeadIsNotRead(t *testing.T) {
 	durableExpect(t, graph.Done, "a", "b")(thread.Invoke(t.Context(), nil))
 	calls = nil
 	durableExpect(t, graph.Done, "a", "b", "a", "b")(thread.Invoke(t.Context(), nil))
-	assert.Equal(t, []string{"Acquire", "Append", "Append", "Append"}, calls)
+	assert.Equal(t, []string{"Append", "Append", "Append"}, calls)
 }
 
 func TestAwkwardValuesAndOwnStructsComeBackTheSame(t *testing.T) {

@@ -108,7 +108,7 @@ func NewProcess(store checkpoint.Store) *Process {
 		if p.dead {
 			return ErrDead
 		}
-		if c.Method == "Acquire" {
+		if c.Method == "Acquire" || c.Commit.Take {
 			p.leases[c.Lease.Thread] = c.Lease
 		}
 		return c.Do()

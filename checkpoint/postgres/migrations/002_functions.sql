@@ -49,14 +49,19 @@ END $$;
 -- Moves a thread from one revision to the next, with one entry unless _body is
 -- NULL. Returns its serial, or NULL if the lease is not held. A NULL _ttl
 -- releases the lease. _take, if it is the thread's incarnation, takes a free one.
+-- _graph, unless it is NULL, makes a missing thread.
 -- +goose StatementBegin
 CREATE FUNCTION superstep.step_v1(
     _id text, _token uuid, _ttl interval, _from bigint, _to bigint, _base bigint, _status text,
-    _wake_at timestamptz, _version text, _take uuid, _body bytea, _touch boolean
+    _wake_at timestamptz, _version text, _take uuid, _graph text, _body bytea, _touch boolean
 ) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     key bigint;
 BEGIN
+    IF _graph IS NOT NULL THEN
+        INSERT INTO superstep.threads (id, graph, incarnation, token, expires)
+        VALUES (_id, _graph, _token, _token, '-infinity') ON CONFLICT DO NOTHING;
+    END IF;
     UPDATE superstep.threads SET
         revision = _to, base = _base, status = _status, wake_at = _wake_at, version = _version,
         updated = CASE WHEN _touch THEN now() ELSE updated END,
@@ -75,12 +80,12 @@ END $$;
 -- +goose StatementBegin
 CREATE FUNCTION superstep.append_v1(
     _id text, _token uuid, _ttl interval, _from bigint, _to bigint, _base bigint, _status text,
-    _wake_at timestamptz, _version text, _take uuid, _metadata jsonb,
+    _wake_at timestamptz, _version text, _take uuid, _graph text, _metadata jsonb,
     _reset boolean, _seqs bigint[], _bodies bytea[], _requests text[]
 ) RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     key bigint := superstep.step_v1(
-        _id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, _take, NULL, _to <> _from AND NOT _reset);
+        _id, _token, _ttl, _from, _to, _base, _status, _wake_at, _version, _take, _graph, NULL, _to <> _from AND NOT _reset);
 BEGIN
     IF key IS NULL THEN
         RETURN NULL;
@@ -105,7 +110,7 @@ END $$;
 -- +goose StatementBegin
 CREATE FUNCTION superstep.append_many_v1(
     _id text[], _token uuid[], _ttl interval[], _from bigint[], _to bigint[], _base bigint[], _status text[],
-    _wake_at timestamptz[], _version text[], _take uuid[], _metadata jsonb[],
+    _wake_at timestamptz[], _version text[], _take uuid[], _graph text[], _metadata jsonb[],
     _entry_of integer[], _seqs bigint[], _bodies bytea[], _request_of integer[], _requests text[]
 ) RETURNS bigint[] LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
@@ -114,6 +119,14 @@ DECLARE
     keys bigint[] := array_fill(0, ARRAY[cardinality(_id)]);
     applied record;
 BEGIN
+    -- In order of id, so that two batches cannot deadlock.
+    IF _graph IS NOT NULL THEN
+        INSERT INTO superstep.threads (id, graph, incarnation, token, expires)
+        SELECT c.id, c.graph, c.token, c.token, '-infinity' FROM unnest(_id, _graph, _token) c (id, graph, token)
+        WHERE c.graph IS NOT NULL AND NOT EXISTS (SELECT FROM superstep.threads t WHERE t.id = c.id)
+        ORDER BY c.id COLLATE "C" ON CONFLICT DO NOTHING;
+    END IF;
+
     FOR applied IN
         UPDATE superstep.threads t SET
             revision = c.next, base = c.base, status = c.status, wake_at = c.wake_at, version = c.version,

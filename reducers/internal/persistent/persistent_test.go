@@ -64,13 +64,21 @@ func TestEveryVersionOfATreeIsBalancedAndMatchesItsMap(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		trees, models := []Tree[int, int]{{}}, []map[int]int{{}}
 		for n := range 600 {
-			from, key := max(0, n-r.IntN(2)*r.IntN(2)), r.IntN(keys)
-			tree, model := trees[from].Put(key, n), maps.Clone(models[from])
-			if model[key] = n; r.IntN(3) == 0 {
-				tree = trees[from].Delete(key)
-				delete(model, key)
+			from, edits := max(0, n-r.IntN(2)*r.IntN(2)), 1+r.IntN(3)
+			if n%50 == 0 {
+				from, edits = 0, 2*keys
 			}
-			trees, models = append(trees, tree), append(models, model)
+			editor, model := trees[from].Edit(), maps.Clone(models[from])
+			for range edits {
+				if key := r.IntN(keys); r.IntN(3) == 0 {
+					editor.Delete(key)
+					delete(model, key)
+				} else {
+					editor.Put(key, n)
+					model[key] = n
+				}
+			}
+			trees, models = append(trees, editor.Tree), append(models, model)
 		}
 		for i, tree := range trees {
 			balancedHeight(t, tree.root)
@@ -97,9 +105,9 @@ func keysOf(all iter.Seq2[int, int]) (keys []int) {
 }
 
 func TestKeysInOrderKeepATreeShallowAndAWalkCanStop(t *testing.T) {
-	var tree Tree[int, int]
+	tree := Tree[int, int]{}.Edit()
 	for key := range 1023 {
-		tree = tree.Put(key, key)
+		tree.Put(key, key)
 	}
 	assert.EqualValues(t, 10, balancedHeight(t, tree.root))
 	var seen []int

@@ -31,20 +31,6 @@ func (t Tree[K, V]) Get(key K) (value V, ok bool) {
 	return value, false
 }
 
-// Put returns the tree with value under key.
-func (t Tree[K, V]) Put(key K, value V) Tree[K, V] {
-	t.root = t.root.put(key, value, &t.size)
-	return t
-}
-
-// Delete returns the tree without key.
-func (t Tree[K, V]) Delete(key K) Tree[K, V] {
-	if _, ok := t.Get(key); ok {
-		t.root, t.size = t.root.delete(key), t.size-1
-	}
-	return t
-}
-
 // All yields the entries in order of key.
 func (t Tree[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) { t.root.walk(0, yield) }
@@ -66,37 +52,63 @@ func (n *node[K, V]) side(key K) int {
 	return 1
 }
 
-func (n *node[K, V]) put(key K, value V, size *int) *node[K, V] {
+// An Editor makes a new version of a tree. Once that is taken, it must not be used again.
+type Editor[K cmp.Ordered, V any] struct {
+	Tree[K, V]
+	// sole means that it began with nothing, so no other tree shares its nodes.
+	sole bool
+}
+
+// Edit begins a new version of the tree.
+func (t Tree[K, V]) Edit() Editor[K, V] { return Editor[K, V]{t, t.root == nil} }
+
+// Put sets the value under key.
+func (e *Editor[K, V]) Put(key K, value V) { e.root = e.put(e.root, key, value) }
+
+// Delete removes key.
+func (e *Editor[K, V]) Delete(key K) {
+	if _, ok := e.Get(key); ok {
+		e.root, e.size = e.delete(e.root, key), e.size-1
+	}
+}
+
+// own returns n in a form that may be changed.
+func (e *Editor[K, V]) own(n *node[K, V]) *node[K, V] {
+	if e.sole {
+		return n
+	}
+	return new(*n)
+}
+
+func (e *Editor[K, V]) put(n *node[K, V], key K, value V) *node[K, V] {
 	if n == nil {
-		*size++
+		e.size++
 		return &node[K, V]{key: key, value: value, height: 1}
 	}
-	n = new(*n)
-	if n.key == key {
+	if n = e.own(n); n.key == key {
 		n.value = value
 		return n
 	}
 	side := n.side(key)
-	n.child[side] = n.child[side].put(key, value, size)
-	return n.balance()
+	n.child[side] = e.put(n.child[side], key, value)
+	return e.balance(n)
 }
 
 // delete removes a key that is there.
-func (n *node[K, V]) delete(key K) *node[K, V] {
+func (e *Editor[K, V]) delete(n *node[K, V], key K) *node[K, V] {
 	if n.key == key && (n.child[0] == nil || n.child[1] == nil) {
 		return cmp.Or(n.child[0], n.child[1])
 	}
-	n = new(*n)
-	if n.key == key {
+	side := n.side(key)
+	if n = e.own(n); n.key == key {
 		next := n.child[1]
 		for next.child[0] != nil {
 			next = next.child[0]
 		}
 		n.key, n.value, key = next.key, next.value, next.key
 	}
-	side := n.side(key)
-	n.child[side] = n.child[side].delete(key)
-	return n.balance()
+	n.child[side] = e.delete(n.child[side], key)
+	return e.balance(n)
 }
 
 func (n *node[K, V]) depth() int8 {
@@ -106,23 +118,23 @@ func (n *node[K, V]) depth() int8 {
 	return n.height
 }
 
-// balance restores the invariant at n, which must be a fresh copy.
-func (n *node[K, V]) balance() *node[K, V] {
+// balance restores the invariant at n, which e must own.
+func (e *Editor[K, V]) balance(n *node[K, V]) *node[K, V] {
 	for side, tall := range n.child {
 		if tall.depth() <= n.child[1-side].depth()+1 {
 			continue
 		}
 		if tall.child[1-side].depth() > tall.child[side].depth() {
-			n.child[side] = new(*tall).lift(1 - side)
+			n.child[side] = e.lift(e.own(tall), 1-side)
 		}
-		return n.lift(side)
+		return e.lift(n, side)
 	}
 	return n.measure()
 }
 
-// lift rotates the child on one side above n, which must be a fresh copy.
-func (n *node[K, V]) lift(side int) *node[K, V] {
-	top := new(*n.child[side])
+// lift rotates the child on one side above n, which e must own.
+func (e *Editor[K, V]) lift(n *node[K, V], side int) *node[K, V] {
+	top := e.own(n.child[side])
 	n.child[side] = top.child[1-side]
 	top.child[1-side] = n.measure()
 	return top.measure()
