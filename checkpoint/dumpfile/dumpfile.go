@@ -1,8 +1,8 @@
 // Package dumpfile keeps a whole thread in one readable file, to attach to a
 // bug report, import into another store or replay in a test.
 //
-// The file is indented JSON with a checksum. Its line endings, indentation and
-// byte-order mark may change on the way; any other change is refused.
+// The file is indented JSON with a checksum. Its line endings, spacing, escapes
+// and byte-order mark may change on the way; any other change is refused.
 package dumpfile
 
 import (
@@ -84,7 +84,7 @@ func Read(r io.Reader) (*File, error) {
 	var e envelope
 	switch err := json.Unmarshal(data, &e); {
 	case e.Kind != kind:
-		return nil, errors.New("it is not an exported thread")
+		return nil, fmt.Errorf(`it is not an exported thread, which is JSON that begins {"kind": %q`, kind)
 	case e.Version > version:
 		return nil, fmt.Errorf("the export is in format %d, and this program reads up to %d: upgrade it", e.Version, version)
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -93,7 +93,7 @@ func Read(r io.Reader) (*File, error) {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	if e.Content.Format() != nil || checksum(e.Content) != e.SHA256 {
-		return nil, fmt.Errorf("%w: it does not match its checksum, so it was changed after it was written", ErrDamaged)
+		return nil, fmt.Errorf("%w: it does not match its checksum, so a value or the order of its keys has been changed", ErrDamaged)
 	}
 	f := new(File)
 	if err = json.Unmarshal(e.Content, f); err == nil {

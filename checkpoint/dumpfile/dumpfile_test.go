@@ -106,6 +106,8 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestAFileThatWasChangedIsRefused(t *testing.T) {
 	f := export(t, admitted(t))
 	clean := text(t, f)
+	sorted := jsontext.Value(clean)
+	require.NoError(t, sorted.Format(jsontext.ReorderRawObjects(true)))
 	f.Records = f.Records[:len(f.Records)-1]
 	for content, want := range map[string]string{
 		clean[:len(clean)-3]: "it is cut short",
@@ -113,6 +115,7 @@ func TestAFileThatWasChangedIsRefused(t *testing.T) {
 		strings.Replace(clean, "9007199254740993", "9007199254740992", 1): "does not match its checksum",
 		strings.Replace(clean, `"of": "Zoë"`, `"of": "Ann"`, 1):           "does not match its checksum",
 		strings.Replace(clean, `"version": 1,`, `"version": 2,`, 1):       "upgrade it",
+		string(sorted):   "the order of its keys",
 		text(t, f):       "records are missing",
 		"":               "not an exported thread",
 		`{"claims": []}`: "not an exported thread",

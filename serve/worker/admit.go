@@ -25,12 +25,7 @@ func (w *Worker) Enqueue(ctx context.Context, r Request) (Run, error) {
 	if r.Delay > 0 {
 		return w.queue(ctx, a)
 	}
-	select {
-	case w.slots <- struct{}{}:
-	default:
-		return w.queue(ctx, a)
-	}
-	x := w.reserve(a.ID)
+	x := w.tryReserve(a.ID)
 	if x == nil {
 		return w.queue(ctx, a)
 	}

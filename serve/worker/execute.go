@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/serve/internal/untyped"
-	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
 // maxAttempts keeps a run that kills its process from killing them all for ever.
@@ -47,6 +45,16 @@ func (w *Worker) reserve(id string) *execution {
 	w.live[id] = x
 	w.running.Add(1)
 	return x
+}
+
+// tryReserve is reserve for a caller who has no slot and will not wait for one.
+func (w *Worker) tryReserve(id string) *execution {
+	select {
+	case w.slots <- struct{}{}:
+		return w.reserve(id)
+	default:
+		return nil
+	}
 }
 
 func (w *Worker) vacate(x *execution) {
@@ -146,75 +154,4 @@ func describe(err error) string {
 		text, _, _ = strings.Cut(text, "\n\n"+string(p.Stack))
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
-}
-
-// An ending is a run on its way to its final status.
-type ending struct {
-	run     Run
-	failure []byte
-	tail    *stretch
-	// next is the job for the thread's next run, if it has one.
-	next *job
-}
-
-// finish stores a run's outcome with its last events, and sends for the next run.
-// It reports false if the run is no longer this attempt's to end.
-func (w *Worker) finish(ctx context.Context, run Run, tail []Event) (ended bool, err error) {
-	e := &ending{run: run}
-	if e.tail, err = w.pack(run, tail); err == nil && run.Error != "" {
-		e.failure, err = checkpoint.Seal(w.store, run.Thread, []byte(run.Error))
-	}
-	if err == nil {
-		ended, err = w.endings(ctx, e)
-	}
-	if err != nil || e.next == nil {
-		return ended, err
-	}
-	return ended, w.db.Transact(ctx, func(tx sqldb.Tx) error {
-		return tx.Insert(ctx, jobFor(e.next.Graph, e.next.Run))
-	})
-}
-
-// end leaves out a run that was asked to roll back too late for it to notice.
-func (w *Worker) end(ctx context.Context, all []*ending) ([]bool, error) {
-	var statements []sqldb.Statement
-	var tails []*stretch
-	ids := make([]string, len(all))
-	for i, e := range all {
-		if ids[i] = e.run.ID; e.tail != nil {
-			tails = append(tails, e.tail)
-		}
-	}
-	if len(tails) > 0 {
-		statements = append(statements, insertEvents(tails...))
-	}
-
-	ended := make([]bool, len(all))
-	scan := func(row sqldb.Row) error {
-		var id, graph string
-		var next *string
-		if err := row.Scan(&id, &graph, &next); err != nil {
-			return err
-		}
-		i := slices.Index(ids, id)
-		if ended[i] = true; next != nil {
-			all[i].next = &job{graph, *next}
-		}
-		return nil
-	}
-	row := func(e *ending) []any {
-		return []any{e.run.ID, int64(e.run.Attempt), string(e.run.Status), e.run.Checkpoint, e.failure}
-	}
-	const sql = `
-		WITH outcome (run, try, verdict, head, failure) AS ({rows})
-		UPDATE superstep.runs SET status = verdict, checkpoint = head, error = failure, request = NULL, updated = {now}
-		FROM outcome
-		WHERE id = {key} AND id = run AND attempt = try AND status || '' = 'running'
-			AND (stop <> 'rollback' OR verdict = 'cancelled')
-		RETURNING id, graph, (SELECT CASE WHEN r.graph = superstep.runs.graph THEN r.id END FROM superstep.runs r
-			WHERE r.thread = superstep.runs.thread AND r.turn > superstep.runs.turn AND r.` + isOpen + ` ORDER BY r.turn LIMIT 1)`
-	if err := w.db.Run(ctx, append(statements, over(all, row, query(scan, sql)))...); err != nil {
-		return nil, err
-	}
-	return ended, nil
 }

@@ -60,11 +60,11 @@ func (w *Worker) Threads(ctx context.Context, f Filter) ([]Thread, error) {
 	// The search walks the index of one table: of the threads, or of one of their metadata.
 	var p params
 	var join string
-	walked, where := "served", []string{`NOT transient`}
+	walked, id, where := "served", "id", []string{`NOT transient`}
 	for i, name := range slices.Sorted(maps.Keys(metadata)) {
 		name, value := p.add(name), p.add(metadata[name])
 		if i == 0 && len(f.IDs) == 0 {
-			walked, join = "pair", `JOIN superstep.served_metadata pair ON pair.thread = id `
+			walked, id, join = "pair", "pair.thread", `JOIN superstep.served_metadata pair ON pair.thread = id `
 			where = append(where, `pair.name = `+name, `substr(pair.value, 1, 100) = substr(`+value+`, 1, 100)`, `pair.value = `+value)
 		} else {
 			where = append(where, `(SELECT value FROM superstep.served_metadata WHERE thread = id AND name = `+name+`) = `+value)
@@ -90,7 +90,7 @@ func (w *Worker) Threads(ctx context.Context, f Filter) ([]Thread, error) {
 	if f.Ascending {
 		direction = " ASC"
 	}
-	return w.selectThreads(ctx, join+`WHERE `+strings.Join(where, ` AND `)+` ORDER BY `+column+direction+`, id`+direction+f.clause(), p...)
+	return w.selectThreads(ctx, join+`WHERE `+strings.Join(where, ` AND `)+` ORDER BY `+column+direction+`, `+id+direction+f.clause(), p...)
 }
 
 // selectThreads reads the threads that the rest of a query picks from the table served.

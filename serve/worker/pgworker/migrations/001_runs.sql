@@ -12,7 +12,7 @@ CREATE TABLE superstep.served_threads (
     graph     text COLLATE "C" NOT NULL
 );
 
-CREATE INDEX served_threads_owner ON superstep.served_threads (owner, created);
+CREATE INDEX served_threads_owner ON superstep.served_threads (owner, created, id);
 CREATE INDEX served_threads_transient ON superstep.served_threads (created) WHERE transient;
 
 -- created and owner repeat the thread's, so that one index gives a page of a search.
@@ -25,7 +25,7 @@ CREATE TABLE superstep.served_metadata (
     PRIMARY KEY (thread, name)
 );
 
-CREATE INDEX served_metadata_pair ON superstep.served_metadata (owner, name, substr(value, 1, 100), created);
+CREATE INDEX served_metadata_pair ON superstep.served_metadata (owner, name, substr(value, 1, 100), created, thread);
 
 -- turn numbers a thread's runs. Two that are admitted at once claim the same
 -- turn, so one fails and looks again: no lock is needed.

@@ -12,7 +12,7 @@ CREATE TABLE superstep_served_threads (
     graph     TEXT NOT NULL
 ) STRICT;
 
-CREATE INDEX superstep_served_threads_owner ON superstep_served_threads (owner, created);
+CREATE INDEX superstep_served_threads_owner ON superstep_served_threads (owner, created, id);
 CREATE INDEX superstep_served_threads_transient ON superstep_served_threads (created) WHERE transient;
 
 -- created and owner repeat the thread's, so that one index gives a page of a search.
@@ -25,7 +25,7 @@ CREATE TABLE superstep_served_metadata (
     PRIMARY KEY (thread, name)
 ) STRICT;
 
-CREATE INDEX superstep_served_metadata_pair ON superstep_served_metadata (owner, name, substr(value, 1, 100), created);
+CREATE INDEX superstep_served_metadata_pair ON superstep_served_metadata (owner, name, substr(value, 1, 100), created, thread);
 
 -- turn numbers a thread's runs. Two that are admitted at once claim the same
 -- turn, so one fails and looks again: no lock is needed.
