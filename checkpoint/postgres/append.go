@@ -2,8 +2,11 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/superstep-go/superstep/checkpoint"
@@ -53,10 +56,15 @@ var (
 	}
 )
 
+// maxCommit leaves room for the rest in the protocol's largest message, of 1 GiB.
+const maxCommit = 1_000_000_000
+
 // Append implements [checkpoint.Store]. Without hooks it is one round trip.
 // Hooks get a [pgx.Tx].
 func (s *Store) Append(ctx context.Context, c checkpoint.Commit) (err error) {
-	switch {
+	switch size := batch.Size(&c); {
+	case size > maxCommit:
+		err = fmt.Errorf("postgres: a commit of %d bytes is %w of %d", size, checkpoint.ErrTooLarge, maxCommit)
 	case batch.Fits(&c) && c.Take:
 		_, err = s.starts.Do(ctx, batch.Detach(c))
 	case batch.Fits(&c):
@@ -129,7 +137,7 @@ func appendManyArgs(commits []*checkpoint.Commit) []any {
 		wakeAt             = column[pgtype.Timestamptz](n)
 		take               = column[pgtype.UUID](n)
 		graphs             pgtype.FlatArray[pgtype.Text] // NULL unless some commit creates
-		metadata           = column[map[string]*string](n)
+		metadata           = column[[]byte](n)
 		entries            entryColumns
 		requests           pgtype.FlatArray[string]
 		entryOf, requestOf pgtype.FlatArray[int]
@@ -194,7 +202,8 @@ func timestamp(t time.Time) pgtype.Timestamptz {
 }
 
 // metadataPatch has null for each key to remove, and is NULL if nothing changes.
-func metadataPatch(metadata map[string]string) map[string]*string {
+// pgx's own encoder escapes some characters, which a SQL_ASCII database then refuses.
+func metadataPatch(metadata map[string]string) []byte {
 	if len(metadata) == 0 {
 		return nil
 	}
@@ -204,5 +213,6 @@ func metadataPatch(metadata map[string]string) map[string]*string {
 			patch[k] = nil
 		}
 	}
-	return patch
+	data, _ := json.Marshal(patch, jsontext.AllowInvalidUTF8(true)) // nothing else in it can fail
+	return data
 }

@@ -17,19 +17,24 @@ var errReadOnly = errors.New("postgres: the store was opened read-only")
 
 // SQLSTATE codes.
 const (
-	undefinedTable     = "42P01"
-	undefinedStatement = "26000"
+	undefinedTable      = "42P01"
+	undefinedStatement  = "26000"
+	readOnlyTransaction = "25006"
 )
 
 // passing lists the SQLSTATE codes and classes that a retry may get past.
 var passing = []string{
-	"08",               // connection exception, which is also how a pooler fails
-	"40",               // deadlock or serialization failure
-	"57",               // shutdown, restart or a cancelled statement
-	"53300",            // too many connections
-	"55P03",            // lock time-out
-	"25P03",            // idle in a transaction for too long
-	undefinedStatement, // the session was reset
+	"08",                // connection exception, which is also how a pooler fails
+	"40",                // deadlock or serialization failure
+	"57",                // shutdown, restart or a cancelled statement
+	"53100",             // the disk is full
+	"53200",             // out of memory
+	"53300",             // too many connections
+	"55P03",             // lock time-out
+	"25P03",             // idle in a transaction for too long
+	"25P04",             // transaction time-out
+	readOnlyTransaction, // a standby, until a failover is complete
+	undefinedStatement,  // the session was reset
 }
 
 // code returns the SQLSTATE of an error that the server sent, or else "".
@@ -57,7 +62,8 @@ func mayPass(err error) bool {
 		return false
 	}
 	_, network := errors.AsType[net.Error](err) // this includes a missed deadline
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, pgconn.ErrStandbyConnection) || errors.Is(err, pgconn.ErrReadOnlyConnection)
 }
 
 // classify turns the driver's error into the store's. ctx is the caller's own.

@@ -72,6 +72,8 @@ func TestTroubleThatMayPassIsNotAHooksFault(t *testing.T) {
 	for _, sql := range []string{
 		`DO $$ BEGIN RAISE deadlock_detected; END $$`,
 		`DO $$ BEGIN RAISE lock_not_available; END $$`,
+		`DO $$ BEGIN RAISE disk_full; END $$`,
+		`DO $$ BEGIN RAISE out_of_memory; END $$`,
 		`SELECT pg_terminate_backend(pg_backend_pid())`,
 	} {
 		err := run.Step(t.Context(), hook(t, exec(sql)))

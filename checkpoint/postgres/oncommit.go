@@ -69,13 +69,14 @@ func (s *Store) appendWithHooks(ctx context.Context, c *checkpoint.Commit) error
 	if err == nil || errors.Is(err, checkpoint.ErrLeaseLost) {
 		return err
 	}
+	s.dropUnfit(ctx, conn.Conn(), err)
 	return blame(ctx, err, conn.Conn().IsClosed() || code(err) != "")
 }
 
 func (s *Store) begin(ctx context.Context) (*pgxpool.Conn, pgx.Tx, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	conn, err := s.pool.Acquire(ctx)
+	conn, err := s.connection(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -47,21 +46,23 @@ func (s *Store) query(ctx context.Context, timeout time.Duration, st *statement,
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	conn, err := s.pool.Acquire(bounded)
+	conn, err := s.connection(bounded)
 	if err != nil {
 		return classify(ctx, err)
 	}
 	defer conn.Release()
 	err = st.run(bounded, conn.Conn(), args, scan)
-	if err != nil && ctx.Err() == nil && conn.Conn().IsClosed() {
-		s.pool.Reset() // what killed this connection has probably killed the rest
-	}
+	s.dropUnfit(ctx, conn.Conn(), err)
 	return classify(ctx, err)
 }
 
 func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan scanner) error {
 	pg := conn.PgConn()
-	sess, err := sessionOf(ctx, pg, st)
+	sess, err := sessionOf(ctx, pg)
+	if err != nil {
+		return err
+	}
+	description, err := sess.prepare(ctx, pg, st)
 	if err != nil {
 		return err
 	}
@@ -69,72 +70,56 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 	if err := b.Build(conn.TypeMap(), &pgconn.StatementDescription{ParamOIDs: st.params}, args); err != nil {
 		return err
 	}
+	read := func(result *pgconn.ResultReader) (err error) {
+		rows := pgx.RowsFromResultReader(conn.TypeMap(), result)
+		for err == nil && rows.Next() {
+			err = scan(rows)
+		}
+		rows.Close()
+		return errors.Join(rows.Err(), err)
+	}
+
 	binary := []int16{pgx.BinaryFormatCode}
-	var result *pgconn.ResultReader
-	if p := sess.prepared[st]; p != nil {
-		p.uses++
-		result = pg.ExecStatement(ctx, p.StatementDescription, b.ParamValues, b.ParamFormats, binary)
-	} else {
-		result = pg.ExecParams(ctx, st.sql, b.ParamValues, st.params, b.ParamFormats, binary)
+	switch {
+	case sess.unusual && st.writes:
+		err = withUsualSettings(ctx, pg, read, func(batch *pgconn.Batch) {
+			batch.ExecParams(st.sql, b.ParamValues, st.params, b.ParamFormats, binary)
+		})
+	case description != nil:
+		err = read(pg.ExecStatement(ctx, description, b.ParamValues, b.ParamFormats, binary))
+	default:
+		err = read(pg.ExecParams(ctx, st.sql, b.ParamValues, st.params, b.ParamFormats, binary))
 	}
-	rows := pgx.RowsFromResultReader(conn.TypeMap(), result)
-	for err == nil && rows.Next() {
-		err = scan(rows)
-	}
-	rows.Close()
-	if code(rows.Err()) == undefinedStatement {
+	if code(err) == undefinedStatement {
 		sess.direct, sess.prepared = false, nil
 	}
-	return errors.Join(rows.Err(), err)
+	return err
 }
 
-// A session is what the store knows of one connection.
-type session struct {
-	// direct means that every statement reaches the same server process.
-	direct   bool
-	prepared map[*statement]*prepared
-}
-
-type prepared struct {
-	*pgconn.StatementDescription
-	uses int
-}
-
-// replanEvery is how many uses the plan of a direct statement lasts. Nothing else
-// keeps one that was made while a table was small from scanning it once it is large.
-const replanEvery = 1024
-
-const sessionKey = "superstep.session"
-
-// sessionOf returns the connection's session, with st prepared if that is safe.
-// A pooler gives itself away by greeting its client with a made-up process id,
-// which it needs in order to route cancellations.
-func sessionOf(ctx context.Context, pg *pgconn.PgConn, st *statement) (*session, error) {
-	if st.name == "" {
-		return new(session), nil
+// withUsualSettings runs the statement that queue adds, still in one round trip, in
+// a transaction that waits for the disk. Unless it is a hook's, that is also at read
+// committed: the row locks order the store's writes, and at a stricter level those of
+// different threads would refuse one another.
+func withUsualSettings(ctx context.Context, pg *pgconn.PgConn, read func(*pgconn.ResultReader) error, queue func(*pgconn.Batch)) (err error) {
+	before := []string{`SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'`}
+	own := pg.TxStatus() == 'I'
+	if own {
+		before = []string{`BEGIN ISOLATION LEVEL READ COMMITTED`, before[0]}
 	}
-	sess, known := pg.CustomData()[sessionKey].(*session)
-	if !known {
-		pid := []byte(strconv.FormatUint(uint64(pg.PID()), 10))
-		result := pg.ExecParams(ctx, `SELECT WHERE pg_backend_pid() = $1::bigint`, [][]byte{pid}, nil, nil, nil).Read()
-		if result.Err != nil {
-			return nil, result.Err
+	var batch pgconn.Batch
+	for _, sql := range before {
+		batch.ExecParams(sql, nil, nil, nil, nil)
+	}
+	if queue(&batch); own {
+		batch.ExecParams(`COMMIT`, nil, nil, nil, nil) // if this is not reached, the pool drops the connection
+	}
+	results := pg.ExecBatch(ctx, &batch)
+	for i := 0; results.NextResult(); i++ {
+		if i == len(before) {
+			err = read(results.ResultReader())
+		} else {
+			_, _ = results.ResultReader().Close() // results keeps the error
 		}
-		sess = &session{direct: result.CommandTag.RowsAffected() == 1, prepared: map[*statement]*prepared{}}
-		pg.CustomData()[sessionKey] = sess
 	}
-	if p := sess.prepared[st]; p != nil && st.direct != "" && p.uses >= replanEvery {
-		if err := pg.Deallocate(ctx, st.name); err != nil {
-			return nil, err
-		}
-		delete(sess.prepared, st)
-	}
-	if sess.direct && sess.prepared[st] == nil {
-		description, err := pg.Prepare(ctx, st.name, cmp.Or(st.direct, st.sql), st.params)
-		if err != nil {
-			return nil, err
-		}
-		sess.prepared[st] = &prepared{StatementDescription: description}
-	}
-	return sess, nil
+	return cmp.Or(results.Close(), err)
 }

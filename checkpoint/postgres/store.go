@@ -1,4 +1,4 @@
-// Package postgres keeps threads in PostgreSQL 14 or later, where any number of
+// Package postgres keeps threads in PostgreSQL 15 or later, where any number of
 // processes can share them.
 //
 //	store, err := postgres.Open(ctx, os.Getenv("DATABASE_URL"))

@@ -3,7 +3,10 @@ package postgres_test
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
+	"io/fs"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -130,6 +133,7 @@ func TestReadingNeedsOnlyARoleThatMaySelect(t *testing.T) {
 	for range 2 { // the first try must create nothing
 		_, err := postgres.OpenReadOnly(t.Context(), admin)
 		require.ErrorContains(t, err, "no superstep tables")
+		require.ErrorIs(t, err, fs.ErrNotExist)
 	}
 	writer := open(t, admin)
 
@@ -170,6 +174,11 @@ func TestErrorsNeverShowAPassword(t *testing.T) {
 		"postgres://nobody@HOST/db?password=hunter&port=x":   "postgres://user:password@host",
 		"postgres://nobody:hunter":                           "postgres://user:password@host",
 		"postgres:/nobody:hunter@HOST/db":                    "postgres://user:password@host",
+		"postgres://no@body:hunter@HOST/db":                  "percent-encode",
+		"jdbc:postgresql://HOST/db?password=hunter":          "postgres://user:password@host",
+		"postgresql+psycopg://nobody:hunter@HOST/db?a=b":     "postgres://user:password@host",
+		"'postgres://nobody:hunter@HOST/db?sslmode=require'": "postgres://user:password@host",
+		"DATABASE_URL=postgres://nobody:hunter@HOST/db":      "postgres://user:password@host",
 		"password = 'hunter":                                 "postgres://user:password@host",
 		" ":                                                  "empty",
 	} {
@@ -178,6 +187,22 @@ func TestErrorsNeverShowAPassword(t *testing.T) {
 		assert.NotRegexp(t, `hun|ter\b`, err.Error(), connString)
 		assert.NotErrorIs(t, err, checkpoint.ErrUnavailable, connString)
 	}
+}
+
+func TestSettingsMayStandForAURL(t *testing.T) {
+	t.Parallel()
+	c, err := pgx.ParseConfig(pgtest.URL(t))
+	require.NoError(t, err)
+	open(t, fmt.Sprintf("host=%s port=%d user=%s password='%s' dbname=%s application_name=https://shop", c.Host, c.Port, c.User, c.Password, c.Database))
+}
+
+func TestACommitThatTheProtocolCannotCarryIsRefused(t *testing.T) {
+	t.Parallel()
+	run := sqltest.Start(t, open(t, pgtest.URL(t)), "a")
+	huge := run.Next
+	huge.Entries = slices.Repeat([]checkpoint.Entry{{Seq: 1, Body: make([]byte, 10_000_000)}}, 101)
+	require.ErrorIs(t, run.Store.Append(t.Context(), huge), checkpoint.ErrTooLarge)
+	require.NoError(t, run.Step(t.Context()))
 }
 
 func TestEntriesTakeLittleMoreRoomThanTheirBodies(t *testing.T) {

@@ -36,6 +36,8 @@ type Schema struct {
 // it creates. CREATE SCHEMA IF NOT EXISTS would ask for a privilege that the
 // owner of an existing schema may lack.
 const BeginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED;
+	SET LOCAL statement_timeout = 0;
+	SET LOCAL lock_timeout = 0;
 	SET LOCAL idle_in_transaction_session_timeout = '30s';
 	SELECT pg_advisory_xact_lock(hashtextextended('superstep.migrations', 0));
 	DO $$ BEGIN
@@ -47,12 +49,18 @@ const BeginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED;
 // ErrOutdated means that the tables are missing or need [Schema.Apply].
 var ErrOutdated = errors.New("opening it for writing would create or upgrade them")
 
-// Check says whether this program can use tables at the given version, which is
-// 0 if there are none.
+// noTablesError is [fs.ErrNotExist], as a missing file is.
+type noTablesError struct{}
+
+func (noTablesError) Error() string        { return "the database has no superstep tables" }
+func (noTablesError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// Check says whether this program can use tables at the given version. That is 0
+// if there are none, and the error is then also [fs.ErrNotExist].
 func (s *Schema) Check(version int64) error {
 	switch {
 	case version == 0:
-		return fmt.Errorf("the database has no superstep tables; %w", ErrOutdated)
+		return fmt.Errorf("%w; %w", noTablesError{}, ErrOutdated)
 	case version < s.Version:
 		return fmt.Errorf("the superstep tables are at version %d, not %d; %w", version, s.Version, ErrOutdated)
 	case version > s.Version:

@@ -26,13 +26,26 @@ type Options struct {
 // A Server is a Postgres server that trusts every local client.
 type Server struct {
 	*sandbox
-	pgCtl    string
-	settings string
+	pgCtl string
+	opts  Options
 }
 
 // Start creates a cluster and returns once it accepts connections.
 func Start(ctx context.Context, opts Options) (*Server, error) {
+	return start(ctx, opts, "initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale")
+}
+
+// Standby starts a read-only replica that follows s.
+func (s *Server) Standby(ctx context.Context) (*Server, error) {
+	return start(ctx, s.opts, "pg_basebackup", "--dbname="+s.URL(), "--write-recovery-conf", "--checkpoint=fast")
+}
+
+// start takes the command that makes the cluster's files.
+func start(ctx context.Context, opts Options, program string, args ...string) (*Server, error) {
 	pgCtl, err := findProgram("pg_ctl")
+	if err == nil {
+		pgCtl, err = filepath.EvalSymlinks(pgCtl) // the other programs are beside it
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -40,11 +53,8 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{sandbox: box, pgCtl: pgCtl, settings: fmt.Sprintf(
-		"-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=%t -c max_connections=%d",
-		box.port, opts.Fsync, cmp.Or(opts.MaxConnections, 200))}
-	err = s.run(ctx, filepath.Join(filepath.Dir(pgCtl), "initdb"),
-		"--pgdata=data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+	s := &Server{sandbox: box, pgCtl: pgCtl, opts: opts}
+	err = s.run(ctx, filepath.Join(filepath.Dir(pgCtl), program), append(args, "--pgdata=data", "--no-sync")...)
 	if err == nil {
 		err = s.Start(ctx)
 	}
@@ -65,7 +75,14 @@ func (s *Server) Stop(ctx context.Context) error {
 
 // Start starts a stopped server at the same URL and waits for it to recover.
 func (s *Server) Start(ctx context.Context) error {
-	return s.run(ctx, s.pgCtl, "start", "--wait", "--pgdata=data", "--log="+logFile, "--options="+s.settings)
+	return s.run(ctx, s.pgCtl, "start", "--wait", "--pgdata=data", "--log="+logFile, fmt.Sprintf(
+		"--options=-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=%t -c max_connections=%d",
+		s.port, s.opts.Fsync, cmp.Or(s.opts.MaxConnections, 200)))
+}
+
+// Promote makes a standby a primary, and waits until it is one.
+func (s *Server) Promote(ctx context.Context) error {
+	return s.run(ctx, s.pgCtl, "promote", "--wait", "--pgdata=data")
 }
 
 // Restart is [Server.Stop] and then [Server.Start].

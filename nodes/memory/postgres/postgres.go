@@ -1,4 +1,4 @@
-// Package postgres keeps long-term memory in PostgreSQL 14 or later, usually on
+// Package postgres keeps long-term memory in PostgreSQL 15 or later, usually on
 // the checkpointer's pool:
 //
 //	store, err := postgres.New(ctx, checkpoints.Pool())

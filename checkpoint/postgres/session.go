@@ -1,0 +1,123 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// pingPatience is how long a connection that has been idle may take to answer.
+const pingPatience = 2 * time.Second
+
+// connection takes one from the pool, which first pings one that has been idle. If
+// that takes long while others are idle, their server has probably gone without a
+// word, and trying each in turn would outlast a lease.
+func (s *Store) connection(ctx context.Context) (*pgxpool.Conn, error) {
+	brief, cancel := context.WithTimeout(ctx, pingPatience)
+	defer cancel()
+	conn, err := s.pool.Acquire(brief)
+	if err == nil || brief.Err() == nil || ctx.Err() != nil {
+		return conn, err
+	}
+	if s.pool.Stat().IdleConns() > 0 {
+		s.pool.Reset()
+	}
+	return s.pool.Acquire(ctx)
+}
+
+// dropUnfit replaces all of the pool's connections if err shows that conn has died,
+// or that its server is no longer the primary. The rest are probably no better.
+// ctx is the caller's own.
+func (s *Store) dropUnfit(ctx context.Context, conn *pgx.Conn, err error) {
+	if err != nil && ctx.Err() == nil && (conn.IsClosed() || code(err) == readOnlyTransaction) {
+		s.pool.Reset()
+	}
+}
+
+// A session is what the store knows of one connection.
+type session struct {
+	// direct means that every statement reaches the same server process.
+	direct bool
+	// unusual means that by default a transaction is stricter than read
+	// committed, or does not wait for the disk.
+	unusual  bool
+	prepared map[*statement]*prepared
+}
+
+type prepared struct {
+	*pgconn.StatementDescription
+	uses int
+}
+
+const sessionKey = "superstep.session"
+
+// A pooler gives itself away by greeting its client with a made-up process id,
+// which it needs in order to route cancellations.
+const selectSession = `SELECT pg_backend_pid() = $1::bigint,
+	current_setting('default_transaction_isolation') NOT LIKE 'read %' OR current_setting('synchronous_commit') = 'off'`
+
+// sessionOf costs a round trip the first time that it is given a connection.
+func sessionOf(ctx context.Context, pg *pgconn.PgConn) (*session, error) {
+	if sess, known := pg.CustomData()[sessionKey].(*session); known {
+		return sess, nil
+	}
+	if err := checkEncoding(pg); err != nil {
+		return nil, err
+	}
+	pid := []byte(strconv.FormatUint(uint64(pg.PID()), 10))
+	result := pg.ExecParams(ctx, selectSession, [][]byte{pid}, nil, nil, nil).Read()
+	if result.Err != nil {
+		return nil, result.Err
+	}
+	row := result.Rows[0]
+	sess := &session{direct: string(row[0]) == "t", unusual: string(row[1]) == "t", prepared: map[*statement]*prepared{}}
+	pg.CustomData()[sessionKey] = sess
+	return sess, nil
+}
+
+// checkEncoding refuses a connection that would garble or refuse some ids and
+// metadata. SQL_ASCII takes bytes as they come.
+func checkEncoding(pg *pgconn.PgConn) error {
+	for _, side := range []struct{ parameter, remedy string }{
+		{"server_encoding", "use a database made with ENCODING 'UTF8'"},
+		{"client_encoding", "add client_encoding=UTF8 to the URL"},
+	} {
+		if e := pg.ParameterStatus(side.parameter); e != "" && e != "UTF8" && e != "SQL_ASCII" {
+			return fmt.Errorf("the %s is %s, which cannot hold all text; %s", side.parameter, e, side.remedy)
+		}
+	}
+	return nil
+}
+
+// replanEvery is how many uses the plan of a direct statement lasts. Nothing else
+// keeps one that was made while a table was small from scanning it once it is large.
+const replanEvery = 1024
+
+// prepare readies st for one use. It returns nil if st is to be sent as text.
+func (sess *session) prepare(ctx context.Context, pg *pgconn.PgConn, st *statement) (*pgconn.StatementDescription, error) {
+	if st.name == "" || !sess.direct || sess.unusual {
+		return nil, nil
+	}
+	if p := sess.prepared[st]; p != nil && st.direct != "" && p.uses >= replanEvery {
+		if err := pg.Deallocate(ctx, st.name); err != nil {
+			return nil, err
+		}
+		delete(sess.prepared, st)
+	}
+	if sess.prepared[st] == nil {
+		description, err := pg.Prepare(ctx, st.name, cmp.Or(st.direct, st.sql), st.params)
+		if err != nil {
+			return nil, err
+		}
+		sess.prepared[st] = &prepared{StatementDescription: description}
+	}
+	p := sess.prepared[st]
+	p.uses++
+	return p.StatementDescription, nil
+}
