@@ -28,6 +28,9 @@ func code(err error) int {
 // isBusy reports whether another connection held a lock that was needed.
 func isBusy(err error) bool { return code(err)&0xff == sqlite3.SQLITE_BUSY }
 
+// mayPass reports whether a retry may get past err.
+func mayPass(err error) bool { return isBusy(err) || code(err) == sqlite3.SQLITE_FULL }
+
 // whileBusy repeats try until it gets its lock. SQLite's own waiting backs off
 // to ten tries a second, which can miss every gap that a busy process leaves.
 func whileBusy(ctx context.Context, try func() error) error {
@@ -53,8 +56,12 @@ func classify(ctx context.Context, err error) error {
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case isBusy(err):
+	case mayPass(err):
 		return fmt.Errorf("sqlite: %w: %w", checkpoint.ErrUnavailable, err)
+	case code(err) == sqlite3.SQLITE_TOOBIG:
+		return fmt.Errorf("sqlite: a record is %w of %d bytes: %w", checkpoint.ErrTooLarge, sqlite3.SQLITE_MAX_LENGTH, err)
+	case code(err) == sqlite3.SQLITE_READONLY_DIRECTORY, code(err) == sqlite3.SQLITE_CANTOPEN:
+		return fmt.Errorf("sqlite: %w; check the permissions of the file and of its directory, where SQLite makes two more", err)
 	default:
 		return fmt.Errorf("sqlite: %w", err)
 	}

@@ -96,10 +96,11 @@ func runHooks(ctx context.Context, tx *sql.Tx, list []checkpoint.Hook) error {
 	return nil
 }
 
-// blame holds the hooks responsible for a failure, unless the caller gave up.
+// blame holds the hooks responsible for a failure, unless the caller gave up
+// or the database failed in a way that may pass.
 func blame(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if ctx.Err() != nil || mayPass(err) {
+		return classify(ctx, err)
 	}
 	return &checkpoint.HookError{Err: err}
 }

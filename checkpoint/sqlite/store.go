@@ -18,10 +18,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
@@ -75,7 +71,7 @@ func open(ctx context.Context, path string, readOnly bool) (_ *Store, err error)
 			err = classify(ctx, fmt.Errorf("open %q: %w", path, err))
 		}
 	}()
-	dsn, err := dataSource(path, readOnly)
+	dsn, err := dataSource(ctx, path, readOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -96,43 +92,6 @@ func open(ctx context.Context, path string, readOnly bool) (_ *Store, err error)
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-// dataSource checks what SQLite would only call "unable to open", and escapes
-// the path so that none of it is taken for an option.
-func dataSource(path string, readOnly bool) (string, error) {
-	if path == "" || path == ":memory:" {
-		return "", errors.New("a file name is needed; checkpoint.NewMemory keeps threads in memory")
-	}
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	info, err := os.Stat(path)
-	if errors.Is(err, os.ErrNotExist) && !readOnly {
-		_, err = os.Stat(filepath.Dir(path))
-	} else if err == nil && info.IsDir() {
-		err = errors.New("it is a directory")
-	}
-	if err != nil {
-		return "", err
-	}
-
-	options := url.Values{"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds())}}
-	if readOnly {
-		// In mode=ro SQLite leaves behind any -wal and -shm files that it
-		// makes; in mode=rw it would fold a crashed writer's into the database.
-		options.Set("mode", "rw")
-		if _, err := os.Stat(path + "-wal"); err == nil {
-			options.Set("mode", "ro")
-		}
-		options.Add("_pragma", "query_only(1)")
-	} else {
-		options.Set("_txlock", "immediate")
-		options["_pragma"] = append(options["_pragma"], "synchronous(FULL)", "foreign_keys(1)")
-	}
-	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	return u.String(), nil
 }
 
 // prepareTables writes nothing when the file is up to date.

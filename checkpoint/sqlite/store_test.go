@@ -130,6 +130,7 @@ func TestAnApplicationsTablesAreLeftAlone(t *testing.T) {
 
 	_, err = sqlite.OpenReadOnly(t.Context(), path)
 	require.ErrorContains(t, err, "no superstep tables")
+	require.ErrorIs(t, err, os.ErrNotExist)
 	store := open(t, path)
 	require.Equal(t, 5, count(t, store, `SELECT n FROM threads`))
 	require.Equal(t, 7, count(t, store, `PRAGMA user_version`))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/internal/batch"
@@ -29,6 +30,9 @@ type writer struct {
 	inUse    turn // guards the rest
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
+	commits  int
+	// walStuckAt is the size at which the log last failed to start afresh, or 0.
+	walStuckAt int64
 }
 
 func newWriter(ctx context.Context, db *sql.DB, writing turn) (*writer, error) {
@@ -36,7 +40,8 @@ func newWriter(ctx context.Context, db *sql.DB, writing turn) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.ExecContext(ctx, `PRAGMA busy_timeout = 0`); err != nil { // whileBusy does the waiting
+	// whileBusy does the waiting.
+	if _, err := conn.ExecContext(ctx, fmt.Sprint(`PRAGMA busy_timeout = 0; PRAGMA journal_size_limit = `, walLimit)); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	w := &writer{writing: writing, inUse: newTurn(), conn: conn, prepared: map[string]*sql.Stmt{}}
@@ -107,8 +112,10 @@ func (w *writer) transact(ctx context.Context, fn func() error) error {
 	}
 	if err != nil {
 		_, _ = w.Exec(`ROLLBACK`) // fails only if SQLite has rolled back already
+		return err
 	}
-	return err
+	w.limitWAL()
+	return nil
 }
 
 func (w *writer) prepare(query string) (stmt *sql.Stmt, err error) {
