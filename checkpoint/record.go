@@ -79,6 +79,8 @@ type Plan struct {
 
 	// Discard leaves out the results of the parent's tasks.
 	Discard bool `json:"discard,omitzero"`
+	// Amends marks an update that named no node, and so kept the planned tasks.
+	Amends bool `json:"amends,omitzero"`
 	// Input holds the writes of an input or an update. They apply after the results.
 	Input []Op `json:"input,omitzero"`
 	// GoingTo, if set, is where the caller sent it, instead of along any edges.

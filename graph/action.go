@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/graph/internal/schedule"
 )
 
 // An action is what sets one of a thread's calls apart from the others.
@@ -127,38 +126,6 @@ func (f *frame) begin(c *call, act action, row checkpoint.Thread) (next how, err
 		err = cmp.Or(err, f.wake())
 	}
 	return next, cmp.Or(err, f.standAt(f.head))
-}
-
-// impersonate returns the node that an update writes as.
-func (f *frame) impersonate(c *call) (schedule.Node, error) {
-	switch {
-	case c.as == Start || c.as == "" && (f.head == nil || c.goingTo != nil):
-		return f.start, nil
-	case c.as != "":
-		return f.lookup(c.as)
-	case f.head.By == "":
-		return 0, ErrAmbiguousUpdate
-	default:
-		return f.storedNode(f.head.By)
-	}
-}
-
-// standToUpdate restores the head's step for an update to commit, without its
-// results if they conflict. With DiscardPending, nothing of it is kept.
-func (f *frame) standToUpdate(c *call) error {
-	if f.discard = c.discard; c.discard {
-		return nil
-	}
-	if err := f.standAt(f.head); err != nil {
-		return err
-	}
-	if _, err := f.view(); err != nil {
-		f.discard = true
-		for i := range f.tasks {
-			f.tasks[i].done = nil
-		}
-	}
-	return nil
 }
 
 // standing refines why a run stopped by what it waits for, and says when to wake it.

@@ -81,7 +81,7 @@ func (b *Builder[S]) AddJoin(from []string, to string) {
 }
 
 // AddConditionalEdges has route choose what follows from. targets are the nodes
-// that it may return; list those that it sends to as well. They are checked and drawn.
+// that it may return, go to or send to. They are checked and drawn.
 func (b *Builder[S]) AddConditionalEdges(from string, route Route[S], targets ...string) {
 	spec := edgeSpec{from: []string{from}, to: slices.Clone(targets), conditional: true}
 	if route != nil {

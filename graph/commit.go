@@ -66,6 +66,8 @@ func (f *frame) write(source checkpoint.Source, as schedule.Node, fn nodeFunc, g
 		if err := a.goTo(goingTo); err != nil {
 			return err
 		}
+	} else if f.journal != nil && f.amending {
+		f.keepTasks(a)
 	}
 	if p := f.run.probe; p != nil && p.Input != nil && f.caller == nil {
 		fn = func(context.Context, state) error { return a.replay(&checkpoint.Outcome{Writes: p.Input}) }
@@ -134,7 +136,7 @@ func (f *frame) checkpoint(source checkpoint.Source, by, input *attempt, set []i
 	if held != nil && !held.stored {
 		r = f.recordOf(held)
 	}
-	p := &checkpoint.Plan{Step: int(f.step), Source: source, Pause: f.pause, Due: f.names(f.scheduler.Due), Discard: f.discard}
+	p := &checkpoint.Plan{Step: int(f.step), Source: source, Pause: f.pause, Due: f.names(f.scheduler.Due), Discard: f.discard, Amends: f.amending}
 	r.Plan, r.Schema, r.Request = p, f.schema, f.request
 	f.request, f.discard = "", false
 	switch {
@@ -154,7 +156,7 @@ func (f *frame) checkpoint(source checkpoint.Source, by, input *attempt, set []i
 		}
 	}
 	if input != nil {
-		if input.extras != nil && input.diverted {
+		if input.extras != nil && input.diverted && !f.amending {
 			if p.GoingTo = f.names(input.gotos); p.GoingTo == nil {
 				p.GoingTo = []string{End}
 			}

@@ -28,6 +28,10 @@ type node struct {
 	routes []route
 }
 
+func (n *node) routesTo(target schedule.Node) bool {
+	return slices.ContainsFunc(n.routes, func(r route) bool { return slices.Contains(r.targets, target) })
+}
+
 type route struct {
 	choose  routeFunc
 	names   []string
@@ -165,6 +169,8 @@ func (c *compiler) addEdge(e edgeSpec) {
 		c.mistake("the join into %q has no sources", e.to[0])
 	case e.conditional && e.choose == nil:
 		c.mistake("%s has no route function", what)
+	case len(e.to) == 0:
+		c.mistake("%s has no targets; list the nodes that its route may choose", what)
 	case len(from) == 0:
 	case e.conditional:
 		c.nodes[from[0]].routes = append(c.nodes[from[0]].routes, r)

@@ -13,7 +13,8 @@
 //
 // A [Node] gets a private draft of the state. Reads give copies and writes take
 // copies, so nothing that a node does to a value reaches another node or the past.
-// To test a node, call it with &State{}.
+// To test a node that only reads and writes, call it with &State{}; package
+// graphtest runs those that also jump, ask or commit.
 //
 // # Steps
 //
@@ -41,4 +42,10 @@
 //
 // A step is committed exactly once, and a finished task never runs again. A node
 // that was cut short does, from its start: wrap its side effects in [Once].
+//
+// # Options
+//
+// A [NodeOption] goes to [Builder.AddNode], an [Option] to [Builder.Compile] and a
+// [RunOption] to one call. A [Setting] is both of the last two, and a call's
+// overrides the graph's.
 package graph

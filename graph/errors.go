@@ -24,7 +24,8 @@ var (
 	ErrBusy = checkpoint.ErrBusy
 	// ErrEmptyThread means that the thread does not exist or has no checkpoint.
 	ErrEmptyThread = errors.New("the thread has no checkpoint")
-	// ErrUnfinished means that new input would drop the thread's planned tasks.
+	// ErrUnfinished means that an input would drop the thread's planned tasks, or an
+	// update would repeat their side effects.
 	ErrUnfinished = errors.New("the thread has unfinished tasks; resume or continue it, or pass graph.DiscardPending")
 	// ErrNoQuestion means that an answer matches no pending interrupt.
 	ErrNoQuestion = errors.New("no such interrupt is pending")

@@ -103,7 +103,7 @@ func explode(*sheet) { panic(errBoom) }
 
 func TestAPanicIsItsTasksErrorWithItsStack(t *testing.T) {
 	inRoute := lone(say("a"))
-	inRoute.AddConditionalEdges("only", func(ctx context.Context, s *sheet) (string, error) { return graph.End, do(explode)(ctx, s) })
+	inRoute.AddConditionalEdges("only", func(ctx context.Context, s *sheet) (string, error) { return graph.End, do(explode)(ctx, s) }, graph.End)
 	beside := lone(do(explode))
 	beside.AddNode("first", say("first"))
 	bothWays(t, func(t *testing.T, invoke invoker) {

@@ -96,7 +96,7 @@ func (g *Graph[S]) Input(object jsontext.Value) (func(*S), error) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			i, ok := g.layout.byName[name]
 			if !ok {
-				return fmt.Errorf("%w: there is no channel %q", ErrInvalidInput, name)
+				return fmt.Errorf("%w: there is no channel %q, only %q", ErrInvalidInput, name, slices.Sorted(maps.Keys(g.layout.byName)))
 			}
 			if err := g.layout.fields[i].in(s).accept(values[name]); err != nil {
 				return fmt.Errorf("%w: %w", ErrInvalidInput, g.layout.fields[i].wrap(err))

@@ -26,13 +26,21 @@ func (t *Thread[S]) StateAt(ctx context.Context, checkpointID int64) (*Snapshot[
 
 // History yields the thread's checkpoints on all branches, newest first.
 func (t *Thread[S]) History(ctx context.Context) iter.Seq2[*Snapshot[S], error] {
-	g := t.graph
+	return t.history(ctx, checkpoint.History(ctx, t.graph.store, t.id))
+}
+
+// HistoryFrom is [Thread.History] from a checkpoint on. It reads nothing newer.
+func (t *Thread[S]) HistoryFrom(ctx context.Context, checkpointID int64) iter.Seq2[*Snapshot[S], error] {
+	return t.history(ctx, checkpoint.HistoryFrom(ctx, t.graph.store, t.id, checkpointID))
+}
+
+func (t *Thread[S]) history(ctx context.Context, checkpoints iter.Seq2[*checkpoint.Checkpoint, error]) iter.Seq2[*Snapshot[S], error] {
 	return func(yield func(*Snapshot[S], error) bool) {
 		if _, err := t.stat(ctx); err != nil {
 			yield(nil, t.wrap(err))
 			return
 		}
-		for s, err := range g.history(checkpoint.History(ctx, g.store, t.id), t.stepBefore, 0) {
+		for s, err := range t.graph.history(checkpoints, t.stepBefore, 0) {
 			if !yield(s, t.wrap(err)) {
 				return
 			}

@@ -35,7 +35,7 @@ func Interrupt[A any](ctx context.Context, question any, options ...InterruptOpt
 	}
 	q := checkpoint.Question{Value: value, Schema: plan.Schema()}
 	for _, o := range options {
-		o(&q)
+		o.shape(&q)
 	}
 	err = a.ask(q, func(data jsontext.Value) error {
 		var decoded A
@@ -49,14 +49,16 @@ func Interrupt[A any](ctx context.Context, question any, options ...InterruptOpt
 }
 
 // An InterruptOption configures an [Interrupt].
-type InterruptOption func(*checkpoint.Question)
+type InterruptOption interface{ shape(*checkpoint.Question) }
+
+type deadline time.Duration
+
+func (d deadline) shape(q *checkpoint.Question) { q.Deadline = after(time.Duration(d)) }
 
 // Deadline gives an interrupt until d after it was first asked. From then on an
 // answer is refused, and the next [Graph.Recover] or [Thread.Continue] runs the
 // node again with [ErrDeadline].
-func Deadline(d time.Duration) InterruptOption {
-	return func(q *checkpoint.Question) { q.Deadline = after(d) }
-}
+func Deadline(d time.Duration) InterruptOption { return deadline(d) }
 
 func after(d time.Duration) time.Time { return time.Now().Add(d).UTC().Truncate(time.Microsecond) }
 
@@ -153,7 +155,9 @@ func (f *frame) answer(given any) error {
 	pending := slices.DeleteFunc(f.head.Pending(), func(p checkpoint.Pending) bool { return p.Sleep })
 	answers, byID := given.(Answers)
 	switch {
-	case len(pending) == 0 || byID && len(answers) == 0:
+	case len(pending) == 0:
+		return fmt.Errorf("%w: the thread is %s", ErrNoQuestion, f.session.Log().Thread.Status)
+	case byID && len(answers) == 0:
 		return ErrNoQuestion
 	case !byID && len(pending) > 1:
 		return ErrAmbiguousResume

@@ -11,6 +11,7 @@ import (
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph/internal/codec"
+	"github.com/superstep-go/superstep/graph/internal/schedule"
 )
 
 // Goto runs nodes in the next step, beside whatever the task's edges lead to.
@@ -30,13 +31,22 @@ func (a *attempt) goTo(nodes []string) error {
 		if x.jumped = true; name == End {
 			continue
 		}
-		id, err := a.frame.lookup(name)
+		id, err := a.destination(name)
 		if err != nil {
 			return a.refuse(err)
 		}
 		x.gotos = append(x.gotos, id)
 	}
 	return nil
+}
+
+// destination finds a node to jump to. A route must have declared it.
+func (a *attempt) destination(name string) (schedule.Node, error) {
+	id, err := a.frame.lookup(name)
+	if err == nil && a.routing && !a.frame.nodes[a.node].routesTo(id) {
+		err = fmt.Errorf("its route leads to node %q, which is not among the targets given to AddConditionalEdges", name)
+	}
+	return id, err
 }
 
 // A Target names a node that takes an argument of type A. Declare it as a
@@ -69,7 +79,7 @@ func (t Target[A]) Send(ctx context.Context, args ...A) error {
 		return err
 	}
 	defer a.leave()
-	id, err := a.frame.lookup(string(t))
+	id, err := a.destination(string(t))
 	if err != nil {
 		return a.refuse(err)
 	}

@@ -106,7 +106,7 @@ func (l *layout) addFields(t reflect.Type, offset uintptr) {
 		case c == nil && f.Anonymous && f.Type.Kind() == reflect.Struct:
 			l.addFields(f.Type, offset+f.Offset)
 		case c == nil:
-			err = fmt.Errorf("it is a %v, not a channel; use graph.Value or one from package reducers", f.Type)
+			err = fmt.Errorf("its type %v is not a channel; use graph.Value or one from package reducers", f.Type)
 		case !f.IsExported() || f.Tag.Get("json") == "-":
 			err = errors.New(`every channel is stored, so it must be exported and not tagged json:"-"`)
 		case taken:

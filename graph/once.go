@@ -19,8 +19,8 @@ import (
 // idempotency key: hand that to the service that you call. The key is new in a
 // replay, a fork, a copy, or a thread that reuses a deleted one's id.
 //
-// fn must not write to the state; write what it returns. Outside any node, Once
-// just calls fn, with a random key.
+// fn must not write to the state; write what it returns. ctx must be the node's, or
+// derive from it: with any other, Once just calls fn, with a random key.
 func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, key string) (T, error)) (T, error) {
 	a := attemptOf(ctx)
 	if a == nil {

@@ -17,8 +17,12 @@ func (t *Thread[S]) prepare(ctx context.Context, options []RunOption, act action
 		return nil, terms, err
 	case g.store == nil:
 		return nil, terms, ErrNoCheckpointer
-	case c.as != "" && !act.impersonates || (c.goingTo != nil || c.discard) && !act.writes:
-		return nil, terms, errors.New("graph.As is for Update, and graph.GoingTo and graph.DiscardPending are for Invoke and Update")
+	case c.as != "" && !act.impersonates:
+		return nil, terms, errors.New("graph.As is only for Update")
+	case c.goingTo != nil && !act.writes:
+		return nil, terms, errors.New("graph.GoingTo is only for Invoke and Update")
+	case c.discard && !act.writes:
+		return nil, terms, errors.New("graph.DiscardPending is only for Invoke and Update")
 	}
 	version, err := g.register(ctx)
 	return c, checkpoint.SessionOptions{

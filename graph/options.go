@@ -185,7 +185,7 @@ func GoingTo(nodes ...string) RunOption {
 	return runOption(func(c *call) { c.goingTo = append(c.goingTo, nodes...) })
 }
 
-// DiscardPending lets [Thread.Invoke] drop an unfinished step, with its
+// DiscardPending has [Thread.Invoke] or [Thread.Update] drop an unfinished step, with its
 // interrupts and results.
 func DiscardPending() RunOption { return runOption(func(c *call) { c.discard = true }) }
 

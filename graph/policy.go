@@ -133,7 +133,7 @@ func Deferred() NodeOption {
 	})
 }
 
-// GoesTo declares where a node may [Goto] or send, to be checked and drawn.
+// GoesTo declares where a node may [Goto] or send. Compile checks the names, and they are drawn.
 func GoesTo(nodes ...string) NodeOption {
 	return nodeOption(func(p *policy, _ *layout) error {
 		p.goesTo = append(p.goesTo, nodes...)

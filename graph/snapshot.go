@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph/internal/codec"
 )
 
 // Status says where a thread stands.
@@ -54,6 +55,22 @@ type Snapshot[S any] struct {
 	// Subgraphs are, at the head, those that its step has begun; and in a history,
 	// those that ran in the step that made the checkpoint.
 	Subgraphs []Subgraph
+}
+
+// String gives the step, the status, what is next and the state as JSON.
+func (s *Snapshot[S]) String() string {
+	text := fmt.Sprintf("step %d", s.Step)
+	if s.Status != "" {
+		text += ", " + string(s.Status)
+	}
+	if len(s.Next) > 0 {
+		text += fmt.Sprintf(", next %q", s.Next)
+	}
+	state, err := codec.Marshal(s.State)
+	if err != nil {
+		return text + ": " + err.Error()
+	}
+	return text + ": " + string(state)
 }
 
 // A Subgraph is one run of a subgraph. Its own graph's [Graph.Inspect] opens it.

@@ -207,7 +207,7 @@ func TestARouteReadsItsTasksDraftAndCannotWrite(t *testing.T) {
 			assert.Equal(t, []string{"a"}, s.Log.Get())
 			s.Sum.Add(1)
 			return graph.End, nil
-		})
+		}, graph.End)
 		assert.ErrorContains(t, errorOf(invoke(b, nil)), `channel "sum": a conditional edge cannot write`)
 	})
 }

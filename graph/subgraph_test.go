@@ -61,7 +61,7 @@ func TestAnyNodeCanBeBothTriggeredAndSentTo(t *testing.T) {
 	b.AddConditionalEdges("work", func(_ context.Context, s *sheet) (string, error) {
 		assert.Equal(t, "committed", s.Last.Get())
 		return graph.End, nil
-	})
+	}, graph.End)
 	bothWays(t, func(t *testing.T, invoke invoker) {
 		assert.Equal(t, []string{"child", "0 committed", "7 committed", "child"}, succeeds(t)(invoke(b, nil)).State.Log.Get())
 	})

@@ -258,7 +258,7 @@ func (a *attempt) follow(routes []route) error {
 		}
 		target := slices.Index(r.names, to)
 		if target < 0 {
-			return fmt.Errorf("its route chose %w, which is not among the declared targets %q", unknownNode(to), r.names)
+			return fmt.Errorf("its route chose %w; the targets given to AddConditionalEdges are %q", unknownNode(to), r.names)
 		}
 		if !a.routed {
 			a.route, a.routed = r.targets[target], true

@@ -74,25 +74,6 @@ func (t *Thread[S]) Replay(ctx context.Context, checkpointID int64, options ...R
 	return t.act(ctx, options, action{rewinds: true, begin: func(*frame, *call) (how, error) { return onward, nil }})
 }
 
-// Update writes to the thread as if a node had, and runs nothing. That node is
-// the one named by [As], or else the one that ran last. Its edges plan the next
-// tasks, which replace the unfinished ones and their interrupts; those that have
-// finished are committed first. With [At], it forks the thread.
-func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{creates: true, writes: true, impersonates: true, input: inputOf(update), begin: func(f *frame, c *call) (how, error) {
-		as, err := f.impersonate(c)
-		if err != nil {
-			return 0, err
-		}
-		if f.head != nil {
-			if err := f.standToUpdate(c); err != nil {
-				return 0, err
-			}
-		}
-		return stay, f.write(checkpoint.FromUpdate, as, c.input, c.goingTo)
-	}})
-}
-
 // Delete removes the thread and all that is stored for it.
 func (t *Thread[S]) Delete(ctx context.Context) error {
 	if _, err := t.stat(ctx); err != nil {

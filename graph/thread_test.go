@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"testing/synctest"
 
@@ -120,4 +121,16 @@ func TestDurabilityModesDifferOnlyInWhenStepsAreStored(t *testing.T) {
 			assert.Equal(t, []string{"a", "b"}, reloaded(t, thread).Log.Get())
 		})
 	}
+}
+
+func TestAHistoryCanBeginAtAnyCheckpoint(t *testing.T) {
+	thread := threadOf(t, inSeries(sketch("a", "b"), "a", "b"))
+	head := succeeds(t)(thread.Invoke(t.Context(), nil))
+	assert.Equal(t, fmt.Sprint(collect(t, thread.History(t.Context()))[1:]), fmt.Sprint(collect(t, thread.HistoryFrom(t.Context(), head.Parent))))
+}
+
+func TestASnapshotPrintsItsState(t *testing.T) {
+	result, err := threadOf(t, lone(do(func(*account) {})), graph.PauseBefore("only")).Invoke(t.Context(), func(s *account) { s.Owner.Set("dana") })
+	require.NoError(t, err)
+	assert.Equal(t, `step 0, paused, next ["only"]: {"Owner":"dana","Balance":0,"Memos":[]}`, fmt.Sprint(result))
 }

@@ -88,9 +88,12 @@ func (p *player[S]) begin(ctx context.Context, turn *course) (err error) {
 	if plan.Discard || plan.Source == checkpoint.FromInput {
 		options = append(options, graph.DiscardPending())
 	}
-	if ctx = p.probed(ctx, input); plan.Source == checkpoint.FromInput {
+	switch ctx = p.probed(ctx, input); {
+	case plan.Source == checkpoint.FromInput:
 		_, err = p.thread.Invoke(ctx, nil, options...)
-	} else {
+	case plan.Amends:
+		_, err = p.thread.Update(ctx, nil)
+	default:
 		_, err = p.thread.Update(ctx, nil, append(options, graph.As(plan.By))...)
 	}
 	return err

@@ -1,0 +1,97 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph/internal/schedule"
+)
+
+// Update writes to the thread as if a node had, and runs nothing. Tasks that have
+// finished are committed first. With [At], it forks the thread.
+//
+// By default it amends the step of the node that ran last: that node's routes
+// choose again, and the other unfinished tasks stay. They start afresh, so if one
+// has had a [Once], the error is [ErrUnfinished]. With [As] or [GoingTo], what that
+// plans replaces all the unfinished tasks.
+func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunOption) (*Snapshot[S], error) {
+	return t.act(ctx, options, action{creates: true, writes: true, impersonates: true, input: inputOf(update), begin: (*frame).update})
+}
+
+func (f *frame) update(c *call) (how, error) {
+	as, err := f.impersonate(c)
+	if err != nil {
+		return 0, err
+	}
+	if f.discard = c.discard && f.head != nil; f.head != nil && !c.discard {
+		f.amending = c.as == "" && c.goingTo == nil
+		if err := f.standToUpdate(); err != nil {
+			return 0, err
+		}
+	}
+	return stay, f.write(checkpoint.FromUpdate, as, c.input, c.goingTo)
+}
+
+// impersonate returns the node that an update writes as.
+func (f *frame) impersonate(c *call) (schedule.Node, error) {
+	switch {
+	case c.as == Start || c.as == "" && (f.head == nil || c.goingTo != nil):
+		return f.start, nil
+	case c.as != "":
+		return f.lookup(c.as)
+	case f.head.By == "":
+		return 0, ErrAmbiguousUpdate
+	default:
+		return f.storedNode(f.head.By)
+	}
+}
+
+// standToUpdate restores the head's step for an update to commit, without its
+// results if they conflict.
+func (f *frame) standToUpdate() error {
+	if err := f.standAt(f.head); err != nil {
+		return err
+	}
+	if _, err := f.view(); err != nil {
+		f.discard = true
+		for i := range f.tasks {
+			f.tasks[i].done = nil
+		}
+	}
+	for i, t := range f.tasks {
+		if f.amending && t.done == nil && hadEffects(*f.head.TaskLog(i)) {
+			return fmt.Errorf("an update would have node %q repeat its side effects, unless that is asked for with graph.As: %w", f.nodes[t.node].name, ErrUnfinished)
+		}
+	}
+	return nil
+}
+
+// hadEffects reports whether a task, or a subgraph under it, has stored a [Once].
+func hadEffects(t checkpoint.TaskLog) bool {
+	for _, c := range t.Calls {
+		for ; c != nil; c = c.Parent {
+			if slices.ContainsFunc(c.Progress, hadEffects) {
+				return true
+			}
+		}
+	}
+	return len(t.Once) > 0
+}
+
+// keepTasks has an amending update plan again the unfinished tasks that its routes
+// do not decide on. Once any has finished, edges and routes have had their say.
+func (f *frame) keepTasks(update *attempt) {
+	x := update.more()
+	x.diverted = slices.ContainsFunc(f.tasks, func(t task) bool { return t.done != nil })
+	for _, t := range f.tasks {
+		switch {
+		case t.done != nil || !x.diverted && f.nodes[update.node].routesTo(t.node):
+		case t.arg != nil:
+			x.sends = append(x.sends, task{node: t.node, arg: t.arg})
+		default:
+			x.gotos = append(x.gotos, t.node)
+		}
+	}
+}
