@@ -193,3 +193,22 @@ func TestInputDropsUnfinishedWorkOnlyInAChatOrWhenAsked(t *testing.T) {
 	s.must(wait, say("refund"))
 	assert.Contains(t, said(t, s.must(wait, say("never mind"))), "You said never mind")
 }
+
+func TestPagesOfAHistoryAddUpToItThoughItsHeadWasMovedBack(t *testing.T) {
+	s := soloSite(t)
+	thread := s.thread()
+	s.must("POST "+thread+"/runs/wait", say("first"))
+	_, run := s.hold(thread, "g")
+	s.must("POST "+run+"/cancel?wait=1&action=rollback", "")
+
+	whole := field(t, s.must("GET "+thread+"/history", "")).([]any)
+	require.Len(t, whole, 3)
+	before := ""
+	for _, want := range whole {
+		page := s.must("GET "+thread+"/history?limit=1&before="+before, "")
+		assert.Equal(t, []any{want}, field(t, page))
+		before = field(t, page, 0, "checkpoint", "checkpoint_id").(string)
+		assert.JSONEq(t, page, s.must("POST "+thread+"/history", `{"checkpoint":{"checkpoint_id":"`+before+`"}}`))
+	}
+	assert.JSONEq(t, `[]`, s.must("GET "+thread+"/history?before="+before, ""))
+}

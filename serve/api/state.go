@@ -2,15 +2,12 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/superstep-go/superstep/graph"
@@ -159,72 +156,26 @@ func (s *server) getState(c *call, t thread) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, err := t.head(c)
-	switch {
-	case err != nil || at == 0:
-	case state == nil:
-		err = notFound("checkpoint", checkpointID(at))
-	case at != state.ID:
-		state, err = t.assistant.graph.State(c.Context(), t.ID, at)
+	head, err := t.head(c)
+	if err != nil {
+		return nil, err
 	}
+	return s.stateAt(c, t, head, at)
+}
+
+// stateAt describes a checkpoint, or with 0 the head.
+func (s *server) stateAt(c *call, t thread, head *untyped.Snapshot, at int64) (object, error) {
+	switch {
+	case at == 0 || head != nil && at == head.ID:
+		return s.showState(c, t, head)
+	case head == nil:
+		return nil, notFound("checkpoint", checkpointID(at))
+	}
+	state, err := t.assistant.graph.State(c.Context(), t.ID, at)
 	if err != nil {
 		return nil, err
 	}
 	return s.showState(c, t, state)
-}
-
-func (s *server) getHistory(c *call, t thread) (any, error) {
-	var q struct {
-		page
-		Before     jsontext.Value `json:"before"`
-		Metadata   object         `json:"metadata"`
-		Checkpoint position       `json:"checkpoint"`
-	}
-	if err := c.decode(&q); err != nil {
-		return nil, err
-	} else if len(q.Metadata) > 0 {
-		return nil, unsupported("filtering history by metadata")
-	}
-	bound := position{ID: c.URL.Query().Get("before")}
-	if given(q.Before) && json.Unmarshal(q.Before, &bound) != nil && json.Unmarshal(q.Before, &bound.ID) != nil {
-		return nil, invalid("before: must name a checkpoint")
-	}
-	p, pageErr := c.pageOf(q.page)
-	before, beforeErr := bound.number()
-	only, onlyErr := q.Checkpoint.number()
-	head, err := t.head(c)
-	history := []object{}
-	if err := errors.Join(pageErr, beforeErr, onlyErr, err); err != nil || head == nil {
-		return history, err
-	}
-	for at, err := range t.history(c, head) {
-		if err != nil {
-			return nil, err
-		}
-		if before != 0 && at.ID >= before || only != 0 && at.ID != only {
-			continue
-		}
-		state, err := s.showState(c, t, at)
-		if history = append(history, state); err != nil || len(history) == p.Limit {
-			return history, err
-		}
-	}
-	return history, nil
-}
-
-// history yields the head, which clients take the first checkpoint for, and then the
-// others, newest first. Some are newer than the head if that has been moved back.
-func (t thread) history(c *call, head *untyped.Snapshot) iter.Seq2[*untyped.Snapshot, error] {
-	return func(yield func(*untyped.Snapshot, error) bool) {
-		if !yield(head, nil) {
-			return
-		}
-		for at, err := range t.assistant.graph.History(c.Context(), t.ID) {
-			if (err != nil || at.ID != head.ID) && !yield(at, err) {
-				return
-			}
-		}
-	}
 }
 
 func (s *server) updateState(c *call, t thread) (any, error) {

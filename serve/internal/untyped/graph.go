@@ -23,7 +23,8 @@ type Graph interface {
 
 	// State returns the thread at a checkpoint, or as it stands if that is 0.
 	State(ctx context.Context, thread string, at int64) (*Snapshot, error)
-	History(ctx context.Context, thread string) iter.Seq2[*Snapshot, error]
+	// History yields its checkpoints, newest first: from that one on, or all if it is 0.
+	History(ctx context.Context, thread string, from int64) iter.Seq2[*Snapshot, error]
 
 	Invoke(ctx context.Context, call Call, input jsontext.Value) (*Snapshot, error)
 	Update(ctx context.Context, call Call, input jsontext.Value) (*Snapshot, error)
@@ -90,9 +91,13 @@ func (g typed[S]) State(ctx context.Context, thread string, at int64) (*Snapshot
 	return erase(g.Thread(thread).StateAt(ctx, at))
 }
 
-func (g typed[S]) History(ctx context.Context, thread string) iter.Seq2[*Snapshot, error] {
+func (g typed[S]) History(ctx context.Context, thread string, from int64) iter.Seq2[*Snapshot, error] {
+	history := g.Thread(thread).History(ctx)
+	if from != 0 {
+		history = g.Thread(thread).HistoryFrom(ctx, from)
+	}
 	return func(yield func(*Snapshot, error) bool) {
-		for s, err := range g.Thread(thread).History(ctx) {
+		for s, err := range history {
 			if !yield(erase(s, err)) {
 				return
 			}
