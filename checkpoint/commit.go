@@ -211,6 +211,10 @@ func (s *Session) commit(c Commit) error {
 		return s.obtain(func() error { return s.commit(c) })
 	}
 	c.Lease, c.Incarnation, c.Revision = s.lease, s.stored.Incarnation, s.stored.Revision
+	for _, e := range c.Entries {
+		s.sending.Add(int64(len(e.Body)))
+	}
+	defer s.sending.Store(0)
 	sent := s.now()
 	err := s.store.Append(s.io, c)
 	if errors.Is(err, ErrUnavailable) {

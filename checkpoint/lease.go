@@ -26,6 +26,8 @@ type keeper struct {
 	began     time.Time
 	confirmed atomic.Int64 // when the last call that renewed the lease set out, since began
 	held      atomic.Bool
+	// sending is the size of the commit in flight, which may hold up renewals.
+	sending atomic.Int64
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -97,13 +99,23 @@ func (k *keeper) beat() {
 			// A commit in flight may be what released it, so let that one finish.
 			k.stopWork(err)
 		} else if err != nil && k.left() <= 0 {
-			k.stop(fmt.Errorf("%w: %w for %v: %w", ErrLeaseLost, ErrUnavailable, k.lease.TTL, err))
+			k.lapse(fmt.Errorf("%w: %w for %v: %w", ErrLeaseLost, ErrUnavailable, k.lease.TTL, err))
 		}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.io.Err() == nil {
 		k.timer.Reset(period)
+	}
+}
+
+// lapse ends the work under a lease that may have passed to another. A large commit
+// gets a second for each megabyte, and its fence decides whether it lands.
+func (k *keeper) lapse(cause error) {
+	if -k.left() < time.Duration(k.sending.Load()/1e6)*time.Second {
+		k.stopWork(cause)
+	} else {
+		k.stop(cause)
 	}
 }
 
