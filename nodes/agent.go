@@ -91,7 +91,7 @@ func (a Agent[S]) Builder() (*graph.Builder[S], error) {
 	afterReply := ToolsOr[S](toolsNode, then)
 	b.AddConditionalEdges(modelNode, func(ctx context.Context, s *S) (string, error) {
 		if chat.MessagesOf(s).Last().Partial {
-			return graph.End, graph.Goto(ctx, modelNode)
+			return graph.End, nil // the node has gone back to itself
 		}
 		return afterReply(ctx, s)
 	}, toolsNode, then)

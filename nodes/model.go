@@ -82,13 +82,13 @@ func (a Agent[S]) generate(ctx context.Context, id string, req chat.Request) (ch
 	return reply, err
 }
 
-// replyOrKeepPartial is reply for a graph whose route leads from a partial
-// message back to the model, so that one is never taken for an answer.
+// replyOrKeepPartial is reply for the agent's own graph, in which a partial message
+// leads back to the model, so that one is never taken for an answer.
 func (a Agent[S]) replyOrKeepPartial(ctx context.Context, s *S) error {
 	err := a.reply(ctx, s)
 	if cancelled, ok := errors.AsType[*cancelledError](err); ok {
 		chat.MessagesOf(s).Append(cancelled.shown)
-		return nil
+		return graph.Goto(ctx, modelNode)
 	}
 	return err
 }
