@@ -178,7 +178,7 @@ func (c *call) reply(body any, err error) {
 	case c.begun:
 		// Clients take a response that ends in good order for whole, and ask again
 		// only after one that breaks.
-		c.explain(err)
+		_ = c.explain(err) // for its log
 		panic(http.ErrAbortHandler)
 	}
 	var data []byte

@@ -42,7 +42,7 @@ var statuses = []struct {
 	errs   []error
 }{
 	{http.StatusNotFound, []error{worker.ErrNotFound, graph.ErrEmptyThread, worker.ErrExpired}}, // a 410 would be retried
-	{http.StatusConflict, []error{worker.ErrExists, worker.ErrBusy, graph.ErrIncompatible}},
+	{http.StatusConflict, []error{worker.ErrExists, worker.ErrBusy, graph.ErrUnfinished, graph.ErrIncompatible}},
 	{http.StatusUnprocessableEntity, []error{
 		worker.ErrInvalid, memory.ErrInvalid, checkpoint.ErrTooLarge,
 		graph.ErrInvalidInput, graph.ErrUnknownNode, graph.ErrAmbiguousUpdate,

@@ -85,11 +85,12 @@ func (s *server) listRuns(c *call, t thread) (any, error) {
 
 func (s *server) submit(c *call, b *submission) (run, error) {
 	record, err := s.Worker.Enqueue(c.Context(), b.request)
-	if errors.Is(err, worker.ErrBusy) {
+	switch {
+	case errors.Is(err, worker.ErrBusy):
 		return run{}, invalid("the thread has a run that has not ended; wait for it, or choose another multitask_strategy")
-	} else if errors.Is(err, worker.ErrNotFound) && b.IfNotExists == "create" {
+	case errors.Is(err, worker.ErrNotFound) && b.IfNotExists == "create":
 		return run{}, cmp.Or(checkThreadID(b.request.Thread), err)
-	} else if err != nil {
+	case err != nil:
 		return run{}, err
 	}
 	r := run{record, b.assistant}
