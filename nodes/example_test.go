@@ -65,7 +65,7 @@ func ExampleTools() {
 	model := chattest.Script(chattest.Call("add", `{"name":"tea"}`).Call("add", `{"name":"milk"}`), chattest.Say("Done."))
 
 	b := graph.New[State]("shop")
-	b.AddNode("model", nodes.Agent[State]{Model: model, Tools: []chat.Tool{add}}.ModelNode(), graph.Retry{Attempts: 3})
+	b.AddNode("model", nodes.Model[State](model, add), graph.Retry{Attempts: 3})
 	b.AddNode("tools", nodes.Tools[State](add))
 	b.AddNode("check out", checkOut)
 	b.AddEdge(graph.Start, "model")

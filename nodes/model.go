@@ -9,6 +9,12 @@ import (
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
+// Model returns a node that sends the conversation to model, offering it tools, and
+// appends the reply. For a system prompt or hooks, use [Agent.ModelNode].
+func Model[S chat.State](model chat.Model, tools ...chat.Tool) graph.Node[S] {
+	return Agent[S]{Model: model, Tools: tools}.ModelNode()
+}
+
 // ModelNode returns the node that asks a's model, for a graph of your own. It sends
 // the system prompt, the conversation and the tools, runs the hooks around the model,
 // and appends the reply. A stream of the run gets the reply's pieces as custom events

@@ -53,7 +53,7 @@ func Tools[S chat.State](tools ...chat.Tool) graph.Node[S] {
 	}
 }
 
-// ToolsOr returns the route that follows [Agent.ModelNode]: to the node named tools
+// ToolsOr returns the route that follows [Model]: to the node named tools
 // if the reply calls any, and to otherwise if not.
 func ToolsOr[S chat.State](tools, otherwise string) graph.Route[S] {
 	return func(_ context.Context, s *S) (string, error) {
