@@ -58,7 +58,7 @@ func (k *keeper) obtain(call func() error) error {
 	k.held.Store(true)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.timer = time.AfterFunc(k.lease.TTL/4, k.beat)
+	k.timer = time.AfterFunc(k.left()-k.lease.TTL*3/4, k.beat) // sooner if the call was slow
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 var (
 	appendStep = &statement{
 		name: "superstep_step", writes: true,
-		sql: `SELECT superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, true) IS NOT NULL`,
+		sql: `SELECT WHERE superstep.step_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, true) IS NOT NULL`,
 		// The function is there to keep a plan behind a pooler. Calling it costs a
 		// tenth of a step, so a connection that can keep its own does without.
 		direct: `WITH moved AS (
@@ -26,7 +26,7 @@ var (
 					expires = coalesce(clock_timestamp() + $3, '-infinity')
 				WHERE id = $1 AND revision = $4 AND (token = $2 OR incarnation = $10 AND expires <= clock_timestamp())
 				RETURNING serial)
-			INSERT INTO superstep.entries SELECT serial, $5, $12 FROM moved RETURNING true`,
+			INSERT INTO superstep.entries SELECT serial, $5, $12 FROM moved`,
 		params: append(appendOne.params[:11:11], pgtype.ByteaOID),
 	}
 	appendFirstStep = &statement{
@@ -34,11 +34,11 @@ var (
 		direct: `WITH made AS (
 				INSERT INTO superstep.threads (id, incarnation, token, expires, revision, base, status, wake_at, version, graph)
 				VALUES ($1, $2, $2, clock_timestamp() + $3, $5, $6, $7, $8, $9, $11) ON CONFLICT (id) DO NOTHING RETURNING serial)
-			INSERT INTO superstep.entries SELECT serial, $5, $12 FROM made RETURNING true`,
+			INSERT INTO superstep.entries SELECT serial, $5, $12 FROM made`,
 	}
 	appendOne = &statement{
 		name: "superstep_append", writes: true,
-		sql: `SELECT superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) IS NOT NULL`,
+		sql: `SELECT WHERE superstep.append_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) IS NOT NULL`,
 		params: []uint32{
 			pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID, pgtype.Int8OID, pgtype.Int8OID, pgtype.Int8OID,
 			pgtype.TextOID, pgtype.TimestamptzOID, pgtype.TextOID, pgtype.UUIDOID, pgtype.TextOID, pgtype.JSONBOID,
@@ -66,9 +66,9 @@ func (s *Store) Append(ctx context.Context, c checkpoint.Commit) (err error) {
 	case size > maxCommit:
 		err = fmt.Errorf("postgres: a commit of %d bytes is %w of %d", size, checkpoint.ErrTooLarge, maxCommit)
 	case batch.Fits(&c) && c.Take:
-		_, err = s.starts.Do(ctx, batch.Detach(c))
+		_, err = s.starts.Do(ctx, &c)
 	case batch.Fits(&c):
-		_, err = s.commits.Do(ctx, batch.Detach(c))
+		_, err = s.commits.Do(ctx, &c)
 	case len(c.Hooks) > 0:
 		err = s.appendWithHooks(ctx, &c)
 	default:
@@ -79,7 +79,7 @@ func (s *Store) Append(ctx context.Context, c checkpoint.Commit) (err error) {
 
 func (s *Store) appendOne(ctx context.Context, c *checkpoint.Commit) (struct{}, error) {
 	st, args := appendCall(c)
-	return struct{}{}, s.fenced(ctx, appendTimeout(c), st, args)
+	return struct{}{}, s.query(ctx, appendTimeout(c), st, args, nil)
 }
 
 func (s *Store) appendMany(ctx context.Context, commits []*checkpoint.Commit) ([]batch.Result[struct{}], error) {

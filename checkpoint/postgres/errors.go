@@ -69,8 +69,8 @@ func mayPass(err error) bool {
 // classify turns the driver's error into the store's. ctx is the caller's own.
 func classify(ctx context.Context, err error) error {
 	switch {
-	case err == nil:
-		return nil
+	case err == nil || errors.Is(err, checkpoint.ErrLeaseLost):
+		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case mayPass(err):

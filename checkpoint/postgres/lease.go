@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -31,17 +30,17 @@ var (
 	}
 	renewOne = &statement{
 		name: "superstep_renew", writes: true,
-		sql:    `SELECT superstep.renew_v1($1, $2, $3, true)`,
+		sql:    `SELECT WHERE superstep.renew_v1($1, $2, $3)`,
 		params: []uint32{pgtype.TextOID, pgtype.UUIDOID, pgtype.IntervalOID},
 	}
 	renewMany = &statement{
 		name: "superstep_renew_many", writes: true,
-		sql:    `SELECT n FROM unnest($1, $2, $3) WITH ORDINALITY u (id, token, ttl, n) WHERE superstep.renew_v1(id, token, ttl, false)`,
+		sql:    `SELECT superstep.renew_many_v1($1, $2, $3)`,
 		params: []uint32{pgtype.TextArrayOID, pgtype.UUIDArrayOID, pgtype.IntervalArrayOID},
 	}
 	deleteThread = &statement{
 		writes: true,
-		sql:    `SELECT superstep.delete_v1($1, $2)`,
+		sql:    `SELECT WHERE superstep.delete_v1($1, $2)`,
 		params: []uint32{pgtype.TextOID, pgtype.UUIDOID},
 	}
 )
@@ -126,7 +125,7 @@ func (s *Store) Renew(ctx context.Context, lease checkpoint.Lease) error {
 }
 
 func (s *Store) renewOne(ctx context.Context, lease checkpoint.Lease) (struct{}, error) {
-	return struct{}{}, s.fenced(ctx, callTimeout, renewOne, leaseArgs(lease))
+	return struct{}{}, s.query(ctx, callTimeout, renewOne, leaseArgs(lease), nil)
 }
 
 func (s *Store) renewMany(ctx context.Context, leases []checkpoint.Lease) ([]batch.Result[struct{}], error) {
@@ -148,17 +147,7 @@ func (s *Store) renewMany(ctx context.Context, leases []checkpoint.Lease) ([]bat
 
 // Delete implements [checkpoint.Store].
 func (s *Store) Delete(ctx context.Context, lease checkpoint.Lease) error {
-	return s.fenced(ctx, bulkTimeout, deleteThread, []any{lease.Thread, token(lease)})
-}
-
-// fenced runs a statement that reports whether its lease was held.
-func (s *Store) fenced(ctx context.Context, timeout time.Duration, st *statement, args []any) error {
-	var held bool
-	err := s.query(ctx, timeout, st, args, into(&held))
-	if err == nil && !held {
-		return checkpoint.ErrLeaseLost
-	}
-	return err
+	return s.query(ctx, bulkTimeout, deleteThread, []any{lease.Thread, token(lease)}, nil)
 }
 
 // settle returns a batch's results. If the server refused it, each call is left

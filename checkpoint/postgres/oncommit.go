@@ -99,13 +99,9 @@ func finish(ctx context.Context, tx pgx.Tx, c *checkpoint.Commit) error {
 	case pg.TxStatus() == 'E':
 		return errors.New("a hook ignored the error of one of its statements, which aborted the transaction")
 	}
-	var held bool
 	st, args := appendCall(c)
-	if err := st.run(ctx, tx.Conn(), args, into(&held)); err != nil {
+	if err := st.run(ctx, tx.Conn(), args, nil); err != nil {
 		return err
-	}
-	if !held {
-		return checkpoint.ErrLeaseLost
 	}
 	return tx.Commit(ctx)
 }

@@ -196,7 +196,6 @@ func TestConnectionsThatFellSilentWhileIdleFailNoCall(t *testing.T) {
 	var era atomic.Int32
 	store := onPool(t, pgtest.URL(t), func(c *pgxpool.Config) {
 		c.MaxConns, c.ConnConfig.TLSConfig, c.ConnConfig.Fallbacks = 10, nil, nil
-		c.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return true } // as after a second's rest
 		c.ConnConfig.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 			if err != nil {
@@ -212,6 +211,7 @@ func TestConnectionsThatFellSilentWhileIdleFailNoCall(t *testing.T) {
 		conn.Release()
 	}
 	era.Add(1)
+	time.Sleep(1100 * time.Millisecond) // the pool's own measure of idle is a second
 	require.NoError(t, run.Step(t.Context()))
 }
 

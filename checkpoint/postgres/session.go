@@ -17,8 +17,12 @@ const pingPatience = 2 * time.Second
 
 // connection takes one from the pool, which first pings one that has been idle. If
 // that takes long while others are idle, their server has probably gone without a
-// word, and trying each in turn would outlast a lease.
+// word, and trying each in turn would outlast a lease. A store that has just had an
+// answer is spared the cost of watching for that.
 func (s *Store) connection(ctx context.Context) (*pgxpool.Conn, error) {
+	if time.Since(time.Unix(0, s.answered.Load())) < time.Second {
+		return s.pool.Acquire(ctx)
+	}
 	brief, cancel := context.WithTimeout(ctx, pingPatience)
 	defer cancel()
 	conn, err := s.pool.Acquire(brief)
@@ -48,6 +52,7 @@ type session struct {
 	// committed, or does not wait for the disk.
 	unusual  bool
 	prepared map[*statement]*prepared
+	args     pgx.ExtendedQueryBuilder // kept for its buffers
 }
 
 type prepared struct {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/superstep-go/superstep/checkpoint"
 )
 
 // Every statement has a deadline, since a connection can die without a word.
@@ -27,12 +29,13 @@ type statement struct {
 	params []uint32
 	// name, if set, is what to prepare it as on a direct connection.
 	name string
-	// direct, if set, is what to prepare in place of sql. It gives the same rows.
+	// direct, if set, is what to prepare in place of sql. It has the same effect.
 	direct string
 	writes bool
 }
 
-// A scanner is given each row of a result.
+// A scanner is given each row of a result. A statement that is run with none is
+// fenced: it selects or changes no row unless its lease is held.
 type scanner func(pgx.Rows) error
 
 func into(dest ...any) scanner {
@@ -52,7 +55,9 @@ func (s *Store) query(ctx context.Context, timeout time.Duration, st *statement,
 	}
 	defer conn.Release()
 	err = st.run(bounded, conn.Conn(), args, scan)
-	s.dropUnfit(ctx, conn.Conn(), err)
+	if s.dropUnfit(ctx, conn.Conn(), err); err == nil {
+		s.answered.Store(time.Now().UnixNano())
+	}
 	return classify(ctx, err)
 }
 
@@ -66,11 +71,15 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 	if err != nil {
 		return err
 	}
-	var b pgx.ExtendedQueryBuilder
+	b := &sess.args
+	defer b.Build(nil, nil, nil) //nolint:errcheck // with no arguments, it only lets go of the last
 	if err := b.Build(conn.TypeMap(), &pgconn.StatementDescription{ParamOIDs: st.params}, args); err != nil {
 		return err
 	}
 	read := func(result *pgconn.ResultReader) (err error) {
+		if scan == nil {
+			return checkFence(result)
+		}
 		rows := pgx.RowsFromResultReader(conn.TypeMap(), result)
 		for err == nil && rows.Next() {
 			err = scan(rows)
@@ -92,6 +101,14 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 	}
 	if code(err) == undefinedStatement {
 		sess.direct, sess.prepared = false, nil
+	}
+	return err
+}
+
+func checkFence(result *pgconn.ResultReader) error {
+	tag, err := result.Close()
+	if err == nil && tag.RowsAffected() == 0 {
+		return checkpoint.ErrLeaseLost
 	}
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -53,6 +54,8 @@ type Store struct {
 	commits  batch.Queue[*checkpoint.Commit, struct{}]
 	// hookSlots keeps slow hooks from taking every connection.
 	hookSlots chan struct{}
+	// answered is when a statement last succeeded, in Unix nanoseconds.
+	answered atomic.Int64
 }
 
 var _ checkpoint.Store = (*Store)(nil)
@@ -105,6 +108,7 @@ func newStore(ctx context.Context, pool *pgxpool.Pool, readOnly bool) (*Store, e
 	s.renewals.Alone, s.renewals.Together, s.renewals.Width = s.renewOne, s.renewMany, conns
 	s.starts.Alone, s.starts.Together, s.starts.Width = s.appendOne, s.startMany, conns
 	s.commits.Alone, s.commits.Together, s.commits.Width = s.appendOne, s.appendMany, conns
+	s.starts.Keep, s.commits.Keep = batch.Detach, batch.Detach
 	if err := s.prepareTables(ctx); err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func (s *Store) Append(ctx context.Context, c checkpoint.Commit) error {
 	}
 	switch {
 	case batch.Fits(&c):
-		own := batch.Detach(c)
+		own := batch.Detach(&c)
 		return s.write(ctx, func(tx executor) error { return apply(tx, own) })
 	case len(c.Hooks) > 0:
 		return s.appendWithHooks(ctx, &c)

@@ -28,7 +28,8 @@ func Fits(c *checkpoint.Commit) bool {
 
 // Detach copies a commit, so that a [Queue] may read it after its caller has
 // given up and reused the slices.
-func Detach(c checkpoint.Commit) *checkpoint.Commit {
+func Detach(shared *checkpoint.Commit) *checkpoint.Commit {
+	c := *shared
 	c.Entries = slices.Clone(c.Entries)
 	for i := range c.Entries {
 		c.Entries[i].Body = bytes.Clone(c.Entries[i].Body)

@@ -33,6 +33,8 @@ type Queue[In, Out any] struct {
 	// that it leaves unsettled must have had no effect; its caller then makes
 	// it Alone, outside the queue. An error goes to every caller.
 	Together func(context.Context, []In) ([]Result[Out], error)
+	// Keep, if set, copies the input of a call that has to wait.
+	Keep func(In) In
 	// Width is the most flights that may be out at once; at least 1.
 	Width int
 
@@ -58,8 +60,8 @@ type call[In, Out any] struct {
 	result    chan Result[Out]
 }
 
-// Do makes a call. If ctx ends first, the call may still take effect, and in
-// may still be read.
+// Do makes a call. If ctx ends first, the call may still take effect, and in,
+// or what Keep made of it, may still be read.
 func (q *Queue[In, Out]) Do(ctx context.Context, in In) (out Out, err error) {
 	if err := ctx.Err(); err != nil {
 		return out, err
@@ -72,6 +74,9 @@ func (q *Queue[In, Out]) Do(ctx context.Context, in In) (out Out, err error) {
 		return q.Alone(ctx, in)
 	}
 	c := &call[In, Out]{in: in, abandoned: ctx.Done(), result: make(chan Result[Out], 1)}
+	if q.Keep != nil {
+		c.in = q.Keep(in)
+	}
 	if q.waiting = append(q.waiting, c); len(q.waiting) == 1 || len(q.waiting) == enoughCalls {
 		q.dispatch()
 	}

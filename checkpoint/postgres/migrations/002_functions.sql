@@ -160,20 +160,31 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
--- Reports whether the lease was renewed: it is held and, unless _wait, its row
--- is not locked.
+-- Reports whether the lease was held.
 -- +goose StatementBegin
-CREATE FUNCTION superstep.renew_v1(_id text, _token uuid, _ttl interval, _wait boolean)
+CREATE FUNCTION superstep.renew_v1(_id text, _token uuid, _ttl interval)
 RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
-    IF NOT _wait THEN
-        PERFORM FROM superstep.threads WHERE id = _id AND token = _token FOR NO KEY UPDATE SKIP LOCKED;
-        IF NOT FOUND THEN
-            RETURN false;
-        END IF;
-    END IF;
     UPDATE superstep.threads SET expires = clock_timestamp() + _ttl WHERE id = _id AND token = _token;
     RETURN FOUND;
+END $$;
+-- +goose StatementEnd
+
+-- Does as renew_v1 for many leases, passing over those whose row is locked.
+-- Returns the position, from 1, of each that was renewed.
+-- +goose StatementBegin
+CREATE FUNCTION superstep.renew_many_v1(_id text[], _token uuid[], _ttl interval[])
+RETURNS SETOF bigint LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
+SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+BEGIN
+    RETURN QUERY UPDATE superstep.threads t SET expires = clock_timestamp() + c.ttl
+    FROM unnest(_id, _token, _ttl) WITH ORDINALITY AS c (id, token, ttl, n),
+    LATERAL (
+        SELECT l.ctid FROM superstep.threads l WHERE l.id = c.id AND l.token = c.token FOR NO KEY UPDATE SKIP LOCKED
+    ) held
+    WHERE t.ctid = held.ctid
+    RETURNING c.n;
 END $$;
 -- +goose StatementEnd
 
