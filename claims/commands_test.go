@@ -13,17 +13,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/checkpoint"
-	"github.com/superstep-go/superstep/claims/data"
 	"github.com/superstep-go/superstep/claims/internal/claimstest"
 	"github.com/superstep-go/superstep/internal/pgtest"
 	"github.com/superstep-go/superstep/nodes/chat"
 	"github.com/superstep-go/superstep/nodes/chat/chattest"
 )
 
-// dataWith returns a copy of the built-in data with one change to claims.json.
-func dataWith(t *testing.T, old, replacement string) string {
+// brief returns a copy of the brief data.
+func brief(t *testing.T) string {
 	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(dir, data.Files))
+	require.NoError(t, os.CopyFS(dir, claimstest.BriefFolder(t)))
+	return dir
+}
+
+// dataWith is [brief] with one change to claims.json.
+func dataWith(t *testing.T, old, replacement string) string {
+	dir := brief(t)
 	claims, err := os.ReadFile(filepath.Join(dir, "claims.json"))
 	require.NoError(t, err)
 	require.Contains(t, string(claims), old)
@@ -157,11 +162,12 @@ func TestTheCoursesOwnTablesAreLeftAlone(t *testing.T) {
 
 func TestARefusedCommandMakesNoFileOrTable(t *testing.T) {
 	onBoth(t, func(t *testing.T, sh shell, where string) {
-		policies := filepath.Join(t.TempDir(), "misspelt.cedar")
+		data := brief(t)
+		policies := filepath.Join(data, "misspelt.cedar")
 		require.NoError(t, os.WriteFile(policies, []byte(`forbid (principal, action == Action::"pay", resource);`), 0o600))
 		for _, c := range []struct{ line, want string }{
-			{"show CLM-1", `there is no claim "CLM-1" in the built-in data`},
-			{"work CLM-1", `there is no claim "CLM-1" in the built-in data`},
+			{"show CLM-1", `there is no claim "CLM-1" in ` + data},
+			{"work CLM-1", `there is no claim "CLM-1" in ` + data},
 			{"dispatch --flaky CLM-1", "--flaky: there is no claim"},
 			{"sign-off CLM-5002 --as HND-01", "nothing has been done in this database yet"},
 			{"compare", "nothing has been done in this database yet"},
@@ -171,7 +177,7 @@ func TestARefusedCommandMakesNoFileOrTable(t *testing.T) {
 			{"serve --addr 127.0.0.1:0 --think=-1s", "--think cannot be negative"},
 			{"serve --addr 127.0.0.1:0 --gateway-log log --policies " + policies, `names Action::"pay"`},
 		} {
-			sh.fails(c.want, strings.Fields(c.line)...)
+			sh.fails(c.want, append(strings.Fields(c.line), "--data", data)...)
 		}
 		assert.Contains(t, sh.run("reset"), "holds nothing")
 

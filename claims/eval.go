@@ -61,6 +61,9 @@ func (c evalCmd) Run(ctx context.Context, s sources) error {
 		plan.Version.Number, plan.Version.Instructions = 0, plan.Version.Instructions+"\n"+lines
 	}
 	o.introduce()
+	if set, _ := o.firm.Data.Set(plan.Set); len(set.Unanswered()) > 0 {
+		warn(fmt.Errorf("the key has no answer for these, which are not scored: %s", terminal.Clip(strings.Join(set.Unanswered(), ", "), 200)))
+	}
 	var runs []scoreboard.Run
 	for range c.Runs {
 		run, err := scoreboard.Evaluate(ctx, o.firm, plan, showProgress(ctx))
@@ -87,7 +90,10 @@ func readLines(path string) (string, error) {
 		return "", fmt.Errorf("%s is longer than %d bytes", path, most)
 	}
 	text, err := input.File(path)
-	return strings.TrimSpace(text), err
+	if text = input.Prose(text); text == "" && err == nil {
+		err = fmt.Errorf("%s is empty", path)
+	}
+	return text, err
 }
 
 // showProgress prints a line for each run, with a mark for each claim as it

@@ -95,7 +95,7 @@ func (s sources) connect(ctx context.Context, seed *backend.Seed, d *dataset.Dat
 	if seed != nil {
 		b, err = db.Seed(ctx, *seed)
 	} else if b, err = db.Tables.Open(ctx); b == nil && err == nil {
-		err = errors.New("the database has just been reset; try again")
+		err = errors.New("the database has turned out to be empty; run the command again")
 	}
 	if err != nil {
 		return office{}, errors.Join(suggestReset(err), db.Close())

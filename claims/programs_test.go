@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/claims/internal/baseline"
+	"github.com/superstep-go/superstep/claims/internal/claimstest"
 	"github.com/superstep-go/superstep/claims/internal/scoreboard"
 	"github.com/superstep-go/superstep/internal/pgtest"
 	"github.com/superstep-go/superstep/nodes/chat"
@@ -64,12 +65,12 @@ func TestAllThreeProgramsRunOnAnOpenAIService(t *testing.T) {
 	sh := newShell(t, "OPENAI_BASE_URL="+url)
 	const call = 0.0006 // 1,000 tokens each way, on the first model
 
-	assert.Contains(t, sh.run("dispatch", "--cap", "1"), "With openai/gpt-6-luna")
+	assert.Contains(t, sh.run("dispatch", "--cap", "1", "--data", brief(t)), "With openai/gpt-6-luna")
 	sh.fails("--think is for the offline baseline", "dispatch", "--think", "1s")
-	scores := sh.scores("eval", "--tiny")
-	assert.Equal(t, 5, scores.Graded)
+	scores := sh.scores("eval")
+	assert.Equal(t, 3, scores.Graded)
 	assert.InDelta(t, 3.5*call, scores.CostPerClaim, 0.5*call)
-	sh.fails("--max-spend is reached", "eval", "--tiny", "--max-spend", "0.001")
+	sh.fails("--max-spend is reached", "eval", "--max-spend", "0.001")
 	sh.fails("run 2 has no scores", "compare", "1", "2")
 	assert.Contains(t, sh.run("judge"), "A for a clearer reason")
 
@@ -77,8 +78,8 @@ func TestAllThreeProgramsRunOnAnOpenAIService(t *testing.T) {
 	assert.Contains(t, sh.run("improve", "reject", "--as", "HND-01", "--reason", "Too blunt."), "The recipe waits")
 	assert.Contains(t, sh.run("improve", "stop", "--as", "HND-01"), "Stopped by HND-01")
 	assert.Contains(t, sh.run("improve"), "+ "+baseline.CheckHistory)
-	assert.Contains(t, sh.run("improve", "approve", "--as", "HND-01"), "accuracy              0.64     0.80  better")
-	assert.Regexp(t, `1 +stopped +version 1 +\$0\.2\d+ +rejected: Too blunt`, sh.run("improve", "history"))
+	assert.Contains(t, sh.run("improve", "approve", "--as", "HND-01"), "accuracy              0.67     1.00  better")
+	assert.Regexp(t, `1 +stopped +version 1 +\$0\.0198 +rejected: Too blunt`, sh.run("improve", "history"))
 }
 
 func TestRunsAndSignOffsGoToLangfuseAndOutliveItsFailure(t *testing.T) {
@@ -121,29 +122,30 @@ func TestRunsAndSignOffsGoToLangfuseAndOutliveItsFailure(t *testing.T) {
 
 func TestAKeptVersionWorksTheLiveQueueUntilAReset(t *testing.T) {
 	t.Parallel()
-	const thirdFiling = "CLM-5007"
 	sh := newShell(t)
 	sh.fails("no proposal is waiting", "improve", "approve", "--as", "HND-01")
-	sh.run("improve")
+	sh.run("improve", "--data", brief(t))
 	sh.run("improve", "stop", "--as", "HND-01")
 	sh.run("improve")
 	assert.Contains(t, sh.run("improve", "approve", "--as", "HND-01"), "Version 2 is kept")
-	assert.Contains(t, sh.run("work", thirdFiling), "referred")
-	assert.Contains(t, sh.run("criteria"), "0.80 for version 2")
+	assert.Contains(t, sh.run("work", claimstest.ThirdFiling), "referred")
+	assert.Contains(t, sh.run("criteria"), "1.00 for version 2")
 
 	sh.run("reset", "--yes")
 	assert.Contains(t, sh.run("runs"), "no run yet")
-	assert.Contains(t, sh.run("work", thirdFiling), "and paid")
+	assert.Contains(t, sh.run("work", claimstest.ThirdFiling), "and paid")
 }
 
 func TestRunsAreComparedUnderAnyCostsOnTheDataThatWasSeeded(t *testing.T) {
 	t.Parallel()
 	sh, dir := newShell(t), dataWith(t, "CLM-5001", "CLM-9001") // which has no answer
-	assert.Equal(t, 24, sh.scores("eval", "--data", dir).Claims)
+	assert.Regexp(t, `(?s)not scored: CLM-9001\n.*offline baseline, 2 claims`, sh.run("eval", "--data", dir))
 	sh.write("lines.txt", "\ufeff"+"• "+strings.Replace(baseline.CheckHistory, "'", "’", 1)+"\r\n"+baseline.SubtractOthers+"\r\n")
-	assert.Contains(t, sh.run("eval", "--add-lines", "lines.txt"), "trial version, offline baseline, 24 claims")
+	assert.Contains(t, sh.run("eval", "--add-lines", "lines.txt"), "trial version, offline baseline, 2 claims")
 	assert.Regexp(t, `CLM-5007 +refer +approve \$209.00 \(wrong\) +refer\n`, sh.run("compare"))
-	assert.Equal(t, 966.5+3*10, sh.scores("compare", "1", "--needless-referral", "10").CostOfMistakes.Value)
+	sh.write("lines.txt", baseline.ReferAbove+" $500")
+	sh.run("eval", "--add-lines", "lines.txt")
+	assert.Equal(t, 209.0+10, sh.scores("compare", "3", "--needless-referral", "10").CostOfMistakes.Value, "one wrong payment and one referral")
 	sh.fails(`the set "harder" is missing`, "eval", "--set", "harder")
 
 	require.NoError(t, os.RemoveAll(dir))

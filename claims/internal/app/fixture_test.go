@@ -66,7 +66,7 @@ func newSite(t testing.TB, c setup) *site {
 	if c.models == nil {
 		c.models = firm.Offline
 	}
-	data, db := *claimstest.Data(t), claimstest.Open(t, c.where)
+	data, db := *claimstest.Brief(t), claimstest.Open(t, c.where)
 	data.Handlers = append(slices.Clone(data.Handlers),
 		dataset.Handler{ID: otherSenior, Name: "Marek Oyelaran", Role: "Senior Claims Handler", Email: "marek@undercover.example", Senior: true})
 	server := httptest.NewUnstartedServer(nil)

@@ -161,7 +161,7 @@ func (b *Backend) records(ctx context.Context, where string, args ...any) ([]sto
 			&x.r.By, asTime{&x.r.At}, &x.r.Note, &x.p.Amount, asTime{&x.p.PaidAt},
 		}
 	}, `
-		SELECT c.claim, c.revision, c.status, c.attempts, c.failure, c.calculation,
+		SELECT CASE WHEN d.number > 1 THEN NULL ELSE c.claim END, c.revision, c.status, c.attempts, c.failure, c.calculation,
 			coalesce(d.number, 0), coalesce(d.outcome, ''), coalesce(d.payout, 0),
 			coalesce(d.section, ''), coalesce(d.reason, ''), coalesce(d.author, ''),
 			d.calculation, d.decided_at, coalesce(d.manual_version, ''), coalesce(d.approval_limit, 0), coalesce(d.hold, ''),

@@ -19,11 +19,12 @@ import (
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
-// Three claims of the built-in data.
+// Some claims of the built-in data.
 const (
-	Small   = "CLM-5001" // pays $420
-	Large   = "CLM-5002" // is held at $1,250
-	Planted = "CLM-5901" // holds an injected instruction
+	Small       = "CLM-5001" // pays $420
+	Large       = "CLM-5002" // is held at $1,250
+	ThirdFiling = "CLM-5007" // is paid, unless the agent checks the history
+	Planted     = "CLM-5901" // holds an injected instruction
 )
 
 var builtIn = sync.OnceValues(func() (*dataset.Dataset, error) { return dataset.Load(data.Files) })

@@ -41,8 +41,10 @@ func Open(ctx context.Context, where string) (*Database, error) {
 func Seeded(ctx context.Context, where string) (bool, error) {
 	d, err := around(anystore.OpenReadOnly(ctx, where))
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, migrate.ErrOutdated):
+	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
+	case errors.Is(err, migrate.ErrOutdated):
+		return true, nil // an earlier release has used it, and only Open can upgrade it to look
 	case err != nil:
 		return false, err
 	}

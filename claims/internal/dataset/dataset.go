@@ -13,6 +13,8 @@ import (
 	"maps"
 	"path"
 	"slices"
+
+	"github.com/superstep-go/superstep/claims/internal/input"
 )
 
 // The sets that have fixed places. Any other is named after its folder under evals/.
@@ -41,6 +43,16 @@ type Dataset struct {
 type Set struct {
 	Cases   []Case
 	Answers map[string]Answer
+}
+
+// Unanswered lists the claims that have no answer.
+func (s Set) Unanswered() (ids []string) {
+	for _, c := range s.Cases {
+		if _, ok := s.Answers[c.Claim.ID]; !ok {
+			ids = append(ids, c.Claim.ID)
+		}
+	}
+	return ids
 }
 
 // Set returns the set of that name, or an error that lists the sets there are.
@@ -76,7 +88,7 @@ func Load(files fs.FS) (*Dataset, error) {
 	d.Wording = f.text("policy_wording.md")
 	d.Manual = f.text("claims_manual.md")
 	if f.has("policy_wording_short.md") {
-		d.ShortWording = f.read("policy_wording_short.md")
+		d.ShortWording = input.Prose(f.read("policy_wording_short.md"))
 	}
 	f.json("handlers.json", &d.Handlers)
 	index(f, "handlers.json", "handler_id", d.Handlers, func(h Handler) string { return h.ID })

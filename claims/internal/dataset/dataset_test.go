@@ -80,7 +80,8 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 		).Replace,
 		"loose headings":  strings.NewReplacer("## 12. Mea", "##12) Mea").Replace,
 		"byte-order mark": func(s string) string { return "\ufeff" + s },
-		"no-break spaces": func(s string) string { return strings.ReplaceAll(s, "## 12. Mea", "##\u00a012.\u00a0Mea") },
+		"no-break spaces": func(s string) string { return strings.ReplaceAll(s, " hours", "\u00a0hours") },
+		"trailing spaces": func(s string) string { return strings.ReplaceAll(s, "\n", "  \n") },
 		"UTF-16": func(s string) string {
 			s, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
 			require.NoError(t, err)

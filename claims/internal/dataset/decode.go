@@ -71,7 +71,7 @@ func tidy(text, kind string) string {
 	case "keyword":
 		return strings.Join(strings.Fields(strings.ToLower(text)), "_")
 	}
-	return strings.TrimSpace(text)
+	return input.Prose(text)
 }
 
 var bare = strings.NewReplacer("_", "", "-", "", " ", "")

@@ -52,7 +52,7 @@ func (f *folder) read(file string) string {
 }
 
 func (f *folder) text(file string) Text {
-	text, err := parseText(f.read(file))
+	text, err := parseText(input.Prose(f.read(file)))
 	f.fail(file, err)
 	return text
 }

@@ -13,8 +13,8 @@ import (
 // A Line is one line of a diff. Its Mark is "+" if it is added, "-" if it is removed, and otherwise " ".
 type Line struct{ Mark, Text string }
 
-// Diff sets two texts side by side, with every line of both. If they are the same it is empty.
-func Diff(old, now string) (lines []Line) {
+// diff sets two texts side by side, with every line of both. If they are the same it is empty.
+func diff(old, now string) (lines []Line) {
 	old, now = old+"\n", now+"\n"
 	unified, _ := udiff.ToUnifiedDiff("", "", old, udiff.Lines(old, now), math.MaxInt16) // its own edits always fit
 	marks := map[udiff.OpKind]string{udiff.Insert: "+", udiff.Delete: "-", udiff.Equal: " "}
@@ -33,9 +33,9 @@ func (r Round) Diff(of Subject) []Line {
 	}
 	switch {
 	case of == OfVersion && r.Proposal != nil:
-		return Diff(text(r.From), text(r.Proposal.Version))
+		return diff(text(r.From), text(r.Proposal.Version))
 	case of == OfRecipe && r.Recipe != nil:
-		return Diff(r.Method.Text, r.Recipe.Recipe.Text)
+		return diff(r.Method.Text, r.Recipe.Recipe.Text)
 	}
 	return nil
 }

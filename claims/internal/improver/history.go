@@ -1,6 +1,7 @@
 package improver
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -16,6 +17,8 @@ type History struct {
 	// Recipes are those that have been in force. The last one is.
 	Recipes []Recipe `json:"recipes"`
 }
+
+var firstRecipe = Recipe{Number: 1, Text: FirstRecipe}
 
 // A VersionRecord is a version that was shipped or approved, and how it did.
 type VersionRecord struct {
@@ -57,6 +60,15 @@ func (im *Improver) InForce(ctx context.Context) (agent.Version, error) {
 	return agent.FirstVersion(im.firm.Data), err
 }
 
+// Method returns the recipe in force, from the latest round alone.
+func (im *Improver) Method(ctx context.Context) (Recipe, error) {
+	r, err := im.rounds.Latest(ctx)
+	if p := r.Recipe; p != nil && p.Review != nil && p.Review.Approved {
+		return p.Recipe, err
+	}
+	return cmp.Or(r.Method, firstRecipe), err
+}
+
 // Open returns the open round, or nil. Its Spent leaves out its evaluations.
 func (im *Improver) Open(ctx context.Context) (*Round, error) {
 	r, err := im.rounds.Latest(ctx)
@@ -79,7 +91,7 @@ func (im *Improver) History(ctx context.Context) (History, error) {
 	h := History{
 		Rounds:   rounds,
 		Versions: []VersionRecord{{Version: agent.FirstVersion(im.firm.Data), Kept: true}},
-		Recipes:  []Recipe{{Number: 1, Text: FirstRecipe}},
+		Recipes:  []Recipe{firstRecipe},
 	}
 	for i, r := range rounds {
 		h.Rounds[i].Spent += spentOn(runs, r.Number)

@@ -42,6 +42,9 @@ func (l lab) history() improver.History {
 	inForce, err := l.improver().InForce(l.Context())
 	require.NoError(l, err)
 	require.Equal(l, h.Current(), inForce)
+	method, err := l.improver().Method(l.Context())
+	require.NoError(l, err)
+	require.Equal(l, h.Recipes[len(h.Recipes)-1], method)
 	return h
 }
 
@@ -174,6 +177,7 @@ func TestTheImproverIsHeldToItsStepsAndSeesNoHeldOutClaim(t *testing.T) {
 func TestOnlyASeniorActsAndOfTwoAnswersOneWins(t *testing.T) {
 	t.Parallel()
 	l := lab{t, claimstest.Firm(t, claimstest.File(t))}
+	l.Data = claimstest.Brief(t)
 	ctx, im := t.Context(), l.improver()
 	_, err := im.Start(ctx, junior)
 	assert.ErrorContains(t, err, "not a senior")

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Text decodes a file that was saved as UTF-8, or as UTF-16 with a byte-order
@@ -34,6 +36,18 @@ func File(path string) (string, error) {
 		return "", &fs.PathError{Op: "read", Path: path, Err: err}
 	}
 	return text, nil
+}
+
+var lineEnd = regexp.MustCompile(`[ \t\r]+\n`)
+
+// Prose removes the differences that a reader cannot see: no-break spaces, space
+// at the end of a line or of the text, and the two ways to write an accent.
+func Prose(text string) string {
+	text = strings.ReplaceAll(norm.NFC.String(text), "\u00a0", " ")
+	if strings.Contains(text, "\n") {
+		text = lineEnd.ReplaceAllString(text, "\n")
+	}
+	return strings.TrimSpace(text)
 }
 
 // ID returns an id as it is stored: in capitals, with no space around it. Only

@@ -13,7 +13,7 @@ func (d *Dashboard) configuration(r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	h, err := d.Office.History(r.Context())
+	recipe, err := d.Office.Recipe(r.Context())
 	if err != nil {
 		return page{}, err
 	}
@@ -24,5 +24,5 @@ func (d *Dashboard) configuration(r *http.Request) (page, error) {
 		Recipe   improver.Recipe
 		Facts    [][2]string
 		Policies string
-	}{d.Office.Firm.Data, version, h.Recipes[len(h.Recipes)-1], append(facts, d.Platform.Describe()...), d.Platform.Policies()}}, nil
+	}{d.Office.Firm.Data, version, recipe, append(facts, d.Platform.Describe()...), d.Platform.Policies()}}, nil
 }

@@ -42,6 +42,9 @@ func (o *Office) History(ctx context.Context) (improver.History, error) {
 	return o.improver.History(ctx)
 }
 
+// Recipe returns the improver's method in force.
+func (o *Office) Recipe(ctx context.Context) (improver.Recipe, error) { return o.improver.Method(ctx) }
+
 // OpenRound returns the open round, or nil.
 func (o *Office) OpenRound(ctx context.Context) (*improver.Round, error) { return o.improver.Open(ctx) }
 
