@@ -179,7 +179,7 @@ func (s *Session) remove() error {
 	return s.explain(retryFor(s.io, s.lease.TTL, func() error {
 		err := s.store.Delete(s.io, s.lease)
 		if doubtful && errors.Is(err, ErrLeaseLost) {
-			if _, _, gone := s.store.Read(s.io, RowOnly(s.lease.Thread)); errors.Is(gone, ErrNotFound) {
+			if _, _, gone := s.store.Read(s.io, rowOnly(s.lease.Thread)); errors.Is(gone, ErrNotFound) {
 				return nil
 			}
 		}

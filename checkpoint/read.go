@@ -10,7 +10,7 @@ import (
 
 // Stat returns a thread's row.
 func Stat(ctx context.Context, store Store, thread string) (Thread, error) {
-	row, _, err := read(ctx, store, RowOnly(thread))
+	row, _, err := read(ctx, store, rowOnly(thread))
 	return row, err
 }
 

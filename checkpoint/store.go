@@ -185,12 +185,12 @@ type Commit struct {
 type Span struct {
 	Thread string
 	// From 0 stands for the thread's Base, and To 0 for its Revision. So the
-	// zero span is what loads the head.
+	// zero span is what loads the head. One that ends before it starts is empty.
 	From, To int64
 }
 
-// RowOnly is the span that selects no entry.
-func RowOnly(thread string) Span { return Span{Thread: thread, From: 2, To: 1} }
+// rowOnly is the span that selects no entry.
+func rowOnly(thread string) Span { return Span{Thread: thread, From: 2, To: 1} }
 
 // A Filter selects threads. Every field that is set must match.
 type Filter struct {

@@ -118,7 +118,7 @@ func entries(thread string, seqs ...int64) (list []checkpoint.Entry) {
 
 func (k kit) row(thread string) checkpoint.Thread {
 	k.Helper()
-	row, log, err := k.store.Read(k.Context(), checkpoint.RowOnly(thread))
+	row, log, err := k.store.Read(k.Context(), checkpoint.Span{Thread: thread, From: 2, To: 1})
 	k.NoError(err)
 	k.Empty(log)
 	return row

@@ -1,9 +1,7 @@
 package sqltest
 
 import (
-	"context"
 	"crypto/rand"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -14,84 +12,13 @@ import (
 	"github.com/superstep-go/superstep/checkpoint"
 )
 
-// Benchmark times a store. floor is one bare commit that updates a row and
-// inserts a body; the two take turns, so that their ratio survives a noisy machine.
-func Benchmark(b *testing.B, store checkpoint.Store, floor func(ctx context.Context, seq int64, body []byte) error) {
+// BenchmarkRead times reading a [LongChat].
+func BenchmarkRead(b *testing.B, store checkpoint.Store) {
 	b.Helper()
-	const turn = 100 // calls in a row, so that each side runs with warm caches
-	var seq int64
-	overFloor := func(b *testing.B, work func(context.Context) error) {
-		b.ReportAllocs()
-		var ours, bare []time.Duration
-		timed := func(fn func(context.Context) error) time.Duration {
-			start := time.Now()
-			if err := fn(b.Context()); err != nil {
-				b.Fatal(err)
-			}
-			return time.Since(start)
-		}
-		for b.Loop() {
-			ours = append(ours, timed(work))
-			for len(bare) < len(ours) && (len(ours)%turn == 0 || len(bare) == 0) {
-				bare = append(bare, timed(func(ctx context.Context) error { seq++; return floor(ctx, seq, body) }))
-			}
-		}
-		b.ReportMetric(median(ours), "ns/op")
-		b.ReportMetric(median(ours)/median(bare), "floors")
+	id := LongChat(b, store)
+	for b.Loop() {
+		require.Equal(b, 1000, Stored(b, store, id))
 	}
-
-	b.Run("step", func(b *testing.B) {
-		run := Start(b, store, rand.Text())
-		overFloor(b, func(ctx context.Context) error { return run.Step(ctx) })
-	})
-	b.Run("acquire", func(b *testing.B) {
-		overFloor(b, func(ctx context.Context) error {
-			_, err := Acquire(ctx, store, rand.Text())
-			return err
-		})
-	})
-	b.Run("interrupt and resume", func(b *testing.B) {
-		overFloor(b, func(ctx context.Context) error {
-			id := rand.Text()
-			if err := invoke(ctx, store, id, 2, checkpoint.Interrupted); err != nil {
-				return err
-			}
-			return invoke(ctx, store, id, 2, checkpoint.Done)
-		})
-	})
-	b.Run("64 threads", func(b *testing.B) {
-		const threads, steps = 64, 21
-		for b.Loop() {
-			var group errgroup.Group
-			for range threads {
-				group.Go(func() error { return invoke(b.Context(), store, rand.Text(), steps, checkpoint.Done) })
-			}
-			require.NoError(b, group.Wait())
-		}
-		b.ReportMetric(float64(b.N*threads*steps)/b.Elapsed().Seconds(), "appends/s")
-	})
-	b.Run("read 1000 entries", func(b *testing.B) {
-		id := LongChat(b, store)
-		for b.Loop() {
-			require.Equal(b, 1000, Stored(b, store, id))
-		}
-	})
-}
-
-func median(times []time.Duration) float64 {
-	slices.Sort(times)
-	return float64(times[len(times)/2])
-}
-
-func invoke(ctx context.Context, store checkpoint.Store, thread string, steps int, end checkpoint.Status) error {
-	run, err := Acquire(ctx, store, thread)
-	for i := 1; i < steps && err == nil; i++ {
-		err = run.Step(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	return run.Finish(ctx, end)
 }
 
 // LongChat stores a thread of 1,000 entries of 1,300 random bytes, one a commit.
