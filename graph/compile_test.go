@@ -110,14 +110,14 @@ func TestMistakesThatOnlyARunCanShow(t *testing.T) {
 	ctx, plain, stored := t.Context(), compiled(t, lone(say("a"))), remembering(t, lone(say("a")))
 	for want, err := range map[string]error{
 		`"b"; the targets given to AddConditionalEdges are ["a"]`: errorOf(compiled(t, undeclared).Invoke(ctx, nil)),
-		`node "only" takes a struct {}, not a int`:           errorOf(compiled(t, lone(send)).Invoke(ctx, nil)),
-		"over the limit of 250000":                           errorOf(compiled(t, lone(flood)).Invoke(ctx, nil)),
-		"run it on a thread":                                 errorOf(stored.Invoke(ctx, nil)),
-		"compile it with graph.WithCheckpointer":             errorOf(plain.Thread("t").Invoke(ctx, nil)),
-		"an option for threads":                              errorOf(plain.Invoke(ctx, nil, graph.WithRequestID("r"))),
+		`node "only" takes a struct {}, not a int`:                errorOf(compiled(t, lone(send)).Invoke(ctx, nil)),
+		"over the limit of 250000":                                errorOf(compiled(t, lone(flood)).Invoke(ctx, nil)),
+		"run it on a thread":                                      errorOf(stored.Invoke(ctx, nil)),
+		"compile it with graph.WithCheckpointer":                  errorOf(plain.Thread("t").Invoke(ctx, nil)),
+		"an option for threads":                                   errorOf(plain.Invoke(ctx, nil, graph.WithRequestID("r"))),
 		"graph.As is only for Update":                             errorOf(stored.Thread("t").Invoke(ctx, nil, graph.As("only"))),
-		"thread id is empty":                                 errorOf(stored.Thread("").Invoke(ctx, nil)),
-		`a breakpoint is at unknown node "typo"`:             errorOf(stored.Thread("t").Invoke(ctx, nil, graph.PauseAfter("typo"))),
+		"thread id is empty":                                      errorOf(stored.Thread("").Invoke(ctx, nil)),
+		`a breakpoint is at unknown node "typo"`:                  errorOf(stored.Thread("t").Invoke(ctx, nil, graph.PauseAfter("typo"))),
 	} {
 		assert.ErrorContains(t, err, want)
 	}
