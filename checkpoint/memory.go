@@ -6,6 +6,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,7 +19,11 @@ import (
 type Memory struct {
 	threads    sync.Map // id -> *memoryThread
 	topologies sync.Map // version -> []byte
-	serial     atomic.Int64
+
+	mu     sync.Mutex      // taken only to create, delete and list
+	order  []*memoryThread // by serial; its elements never change, so a copy of it can be read freely
+	dead   int             // how many of them are deleted
+	serial int64
 }
 
 // NewMemory returns an empty in-memory store.
@@ -26,12 +31,12 @@ func NewMemory() *Memory { return new(Memory) }
 
 type memoryThread struct {
 	mu       sync.Mutex
-	row      Thread
+	row      Thread // its Serial never changes
 	entries  []Entry
 	requests map[string]bool
 	owner    uuid.UUID
 	expires  time.Time
-	deleted  bool
+	deleted  atomic.Bool
 }
 
 // lock returns the thread locked, or nil if there is none.
@@ -42,7 +47,7 @@ func (m *Memory) lock(id string) *memoryThread {
 	}
 	t := v.(*memoryThread)
 	t.mu.Lock()
-	if t.deleted {
+	if t.deleted.Load() {
 		t.mu.Unlock()
 		return nil
 	}
@@ -88,16 +93,21 @@ func (t *memoryThread) merge(metadata map[string]string) {
 
 // create makes a thread under a lease, unless there is one.
 func (m *Memory) create(lease Lease, graph string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	now := time.Now()
-	m.threads.LoadOrStore(lease.Thread, &memoryThread{
+	t := &memoryThread{
 		row: Thread{
-			ID: lease.Thread, Incarnation: lease.Token, Serial: m.serial.Add(1), Graph: graph,
+			ID: lease.Thread, Incarnation: lease.Token, Serial: m.serial + 1, Graph: graph,
 			Status: Empty, Metadata: map[string]string{}, Created: now, Updated: now,
 		},
 		requests: map[string]bool{},
 		owner:    lease.Token,
 		expires:  now.Add(lease.TTL),
-	})
+	}
+	if _, exists := m.threads.LoadOrStore(lease.Thread, t); !exists {
+		m.order, m.serial = append(m.order, t), m.serial+1
+	}
 }
 
 // Acquire implements [Store].
@@ -167,8 +177,15 @@ func (m *Memory) Append(ctx context.Context, c Commit) error {
 // Delete implements [Store].
 func (m *Memory) Delete(ctx context.Context, lease Lease) error {
 	return m.leased(ctx, &Commit{Lease: lease}, func(t *memoryThread) error {
-		t.deleted = true
+		t.deleted.Store(true)
+		t.entries, t.requests = nil, nil
 		m.threads.Delete(lease.Thread)
+
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.dead++; m.dead > len(m.order)/2 {
+			m.order, m.dead = slices.DeleteFunc(slices.Clone(m.order), func(t *memoryThread) bool { return t.deleted.Load() }), 0
+		}
 		return nil
 	})
 }
@@ -192,21 +209,22 @@ func (m *Memory) Read(ctx context.Context, span Span) (Thread, []Entry, error) {
 	return t.view(time.Now()), slices.Clone(t.entries[from:max(from, to)]), nil
 }
 
-// List implements [Store]. It visits every thread.
-func (m *Memory) List(ctx context.Context, f Filter) ([]Thread, error) {
-	var rows []Thread
-	now := time.Now()
-	for id := range m.threads.Range {
-		if t := m.lock(id.(string)); t != nil {
-			if f.matches(t, now) {
-				rows = append(rows, t.view(now))
-			}
-			t.mu.Unlock()
-		}
+// List implements [Store]. It visits threads until it has enough.
+func (m *Memory) List(ctx context.Context, f Filter) (rows []Thread, _ error) {
+	m.mu.Lock()
+	order := m.order
+	m.mu.Unlock()
+	if f.Before != 0 {
+		order = order[:sort.Search(len(order), func(i int) bool { return order[i].row.Serial >= f.Before })]
 	}
-	slices.SortFunc(rows, func(a, b Thread) int { return cmp.Compare(b.Serial, a.Serial) })
-	if f.Limit > 0 && len(rows) > f.Limit {
-		rows = rows[:f.Limit]
+	now := time.Now()
+	for i := len(order) - 1; i >= 0 && (f.Limit <= 0 || len(rows) < f.Limit); i-- {
+		t := order[i]
+		t.mu.Lock()
+		if !t.deleted.Load() && f.matches(t, now) {
+			rows = append(rows, t.view(now))
+		}
+		t.mu.Unlock()
 	}
 	return rows, ctx.Err()
 }
@@ -223,7 +241,6 @@ func (f *Filter) matches(t *memoryThread, now time.Time) bool {
 		(len(f.Status) == 0 || slices.Contains(f.Status, row.Status)) &&
 		(f.UpdatedBefore.IsZero() || row.Updated.Before(f.UpdatedBefore)) &&
 		(f.UpdatedAfter.IsZero() || row.Updated.After(f.UpdatedAfter)) &&
-		(f.Before == 0 || row.Serial < f.Before) &&
 		(!f.Due || due)
 }
 

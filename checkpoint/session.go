@@ -161,19 +161,15 @@ func (s *Session) accept(r *Record, entry Entry) error {
 // of its step. It must come before any other record. Afterwards the session has
 // a new Log.
 func (s *Session) Rewind(id int64, request string) error {
-	base, err := baseOf(s.work, s.store, s.lease.Thread, id)
+	l, err := LoadAt(s.work, s.store, s.lease.Thread, id)
 	if err != nil {
 		return err
 	}
-	l, err := load(s.work, s.store, Span{Thread: s.lease.Thread, From: base})
-	if err != nil {
-		return err
-	}
-	if l.Find(id) == nil {
-		return errRewritten
-	}
+	// A later load also reads the records in between. Their size only decides when to
+	// take a snapshot, so it is guessed from those that led to the head.
+	l.size += int(s.stored.Revision-id) * (s.log.size / int(s.stored.Revision-s.stored.Base+1))
 	// Each seed follows from the one before, so the same calls give the same ids.
 	seed := uuid.NewSHA1(uuid.Nil, []byte(s.log.Head.StepSeed)).String()
 	s.log = l
-	return s.Add(&Record{At: id, Rewind: true, Reseed: seed, Base: l.Find(id).base, Request: request})
+	return s.Add(&Record{At: id, Rewind: true, Reseed: seed, Base: l.Head.base, Request: request})
 }

@@ -203,9 +203,10 @@ func (p *program) names(nodes []schedule.Node) []string {
 
 func (p *program) topology() *checkpoint.Topology {
 	t := &checkpoint.Topology{Name: p.name, Schema: p.schema}
+	listed := map[checkpoint.Edge]bool{}
 	for _, e := range p.edges {
-		if !slices.Contains(t.Edges, e) {
-			t.Edges = append(t.Edges, e)
+		if !listed[e] {
+			t.Edges, listed[e] = append(t.Edges, e), true
 		}
 	}
 	for i := range p.layout.fields {

@@ -134,3 +134,32 @@ func TestASnapshotPrintsItsState(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `step 0, paused, next ["only"]: {"Owner":"dana","Balance":0,"Memos":[]}`, fmt.Sprint(result))
 }
+
+// A metered store counts the entries that are read from it.
+type metered struct {
+	checkpoint.Store
+	entries int
+}
+
+func (m *metered) Read(ctx context.Context, span checkpoint.Span) (checkpoint.Thread, []checkpoint.Entry, error) {
+	row, entries, err := m.Store.Read(ctx, span)
+	m.entries += len(entries)
+	return row, entries, err
+}
+
+func TestNeitherAReplayNorALoadReadsEveryEarlierBranch(t *testing.T) {
+	ok, store := succeeds(t), &metered{Store: checkpoint.NewMemory()}
+	b := inSeries(sketch("a", "b"), "a", "b")
+	thread := compiled(t, b, graph.WithCheckpointer(store)).Thread("t")
+	ok(thread.Invoke(t.Context(), nil))
+	const replays = 500
+	for range replays {
+		ok(thread.Replay(t.Context(), 1))
+	}
+	assert.LessOrEqual(t, store.entries, 2*replays)
+
+	store.entries = 0
+	cold := ok(compiled(t, b, graph.WithCheckpointer(store)).Thread("t").State(t.Context()))
+	assert.Equal(t, []string{"a", "b"}, cold.State.Log.Get())
+	assert.Less(t, store.entries, 10)
+}
