@@ -80,7 +80,8 @@ func open(ctx context.Context, path string, readOnly bool) (_ *Store, err error)
 		return nil, err
 	}
 	writing := newTurn()
-	s := &Store{own: sql.OpenDB(connector), shared: sql.OpenDB(politeConnector{connector, writing}), hookSlot: newTurn()}
+	s := &Store{own: sql.OpenDB(connector), hookSlot: newTurn()}
+	s.shared = sql.OpenDB(joiner{politeConnector{connector, writing}, s})
 	s.own.SetMaxOpenConns(maxConns)
 	s.own.SetMaxIdleConns(maxConns)
 	s.shared.SetMaxIdleConns(maxConns)

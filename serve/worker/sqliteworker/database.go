@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
@@ -31,29 +32,24 @@ var dialect = strings.NewReplacer(
 		SELECT serial FROM superstep_threads WHERE wake_at <= `+now+`)`,
 )
 
+// A joiner is the driver of a store's connections. It has a write share the store's
+// own transactions, and so their flushes to disk.
+type joiner interface {
+	Join(ctx context.Context, write func(prepare func(string) (*sql.Stmt, error)) error) error
+}
+
 type database struct {
 	store    *sqlite.Store
+	joiner   joiner
 	driver   riverdriver.Driver[*sql.Tx]
 	inserter *river.Client[*sql.Tx]
 	// readers and writer keep waiting callers from opening a connection each.
 	readers, writer *semaphore.Weighted
-	// writes lets calls of Run that come together share a flush to disk.
-	writes sqldb.Call[[]sqldb.Statement, struct{}]
-	// prepared holds the statements that have Rows, by their SQL. It belongs to the writer.
-	prepared map[string]*sql.Stmt
 }
 
 func (db *database) Store() checkpoint.Store { return db.store }
 func (db *database) Width() int              { return 0 }
-
-func (db *database) Close() {
-	_ = db.writer.Acquire(context.Background(), 1) // fails only if its context ends
-	defer db.writer.Release(1)
-	for _, statement := range db.prepared {
-		statement.Close()
-	}
-	clear(db.prepared)
-}
+func (db *database) Close()                  {}
 
 func (db *database) NewConsumer(config river.Config) (sqldb.Consumer, error) {
 	return river.NewClient(db.driver, &config)
@@ -63,19 +59,15 @@ func (db *database) NewConsumer(config river.Config) (sqldb.Consumer, error) {
 func (db *database) Run(ctx context.Context, statements ...sqldb.Statement) error {
 	s := statements[0]
 	if len(statements) > 1 || !strings.HasPrefix(strings.TrimSpace(s.SQL), "SELECT") {
-		// The call is not abandoned, since its Scan would still be called.
-		_, err := db.writes(context.WithoutCancel(ctx), statements)
-		return err
+		return db.joiner.Join(ctx, func(prepare func(string) (*sql.Stmt, error)) error {
+			return run(context.WithoutCancel(ctx), prepare, statements)
+		})
 	}
 	if err := db.readers.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer db.readers.Release(1)
 	return scanner(s.Scan).all(db.store.DB().QueryContext(ctx, dialect.Replace(s.SQL), s.Args...))
-}
-
-func (db *database) write(ctx context.Context, calls [][]sqldb.Statement) ([]struct{}, error) {
-	return make([]struct{}, len(calls)), db.Transact(ctx, func(tx sqldb.Tx) error { return tx.Run(ctx, slices.Concat(calls...)...) })
 }
 
 func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error {
@@ -88,17 +80,7 @@ func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error
 		return err
 	}
 	defer tx.Rollback()
-	prepare := func(ctx context.Context, s sqldb.Statement) (*sql.Stmt, error) {
-		if db.prepared[s.SQL] == nil {
-			statement, err := db.store.DB().PrepareContext(ctx, expand(s))
-			if err != nil {
-				return nil, err
-			}
-			db.prepared[s.SQL] = statement
-		}
-		return tx.StmtContext(ctx, db.prepared[s.SQL]), nil
-	}
-	if err := fn(transaction{tx, db.inserter, prepare}); err != nil {
+	if err := fn(transaction{tx, db.inserter}); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -106,10 +88,7 @@ func (db *database) Transact(ctx context.Context, fn func(sqldb.Tx) error) error
 
 func (db *database) Adopt(tx any) (sqldb.Tx, error) {
 	if tx, ok := tx.(*sql.Tx); ok {
-		prepare := func(ctx context.Context, s sqldb.Statement) (*sql.Stmt, error) {
-			return tx.PrepareContext(ctx, expand(s))
-		}
-		return transaction{tx, db.inserter, prepare}, nil
+		return transaction{tx, db.inserter}, nil
 	}
 	return nil, fmt.Errorf("the transaction must be a *sql.Tx, not %T", tx)
 }
@@ -117,16 +96,26 @@ func (db *database) Adopt(tx any) (sqldb.Tx, error) {
 type transaction struct {
 	tx       *sql.Tx
 	inserter *river.Client[*sql.Tx]
-	// prepare returns a statement that lasts as long as tx.
-	prepare func(context.Context, sqldb.Statement) (*sql.Stmt, error)
 }
 
-func (t transaction) Run(ctx context.Context, statements ...sqldb.Statement) (err error) {
+func (t transaction) Run(ctx context.Context, statements ...sqldb.Statement) error {
+	return run(ctx, func(text string) (*sql.Stmt, error) { return t.tx.PrepareContext(ctx, text) }, statements)
+}
+
+func (t transaction) Insert(ctx context.Context, jobs ...river.InsertManyParams) error {
+	_, err := t.inserter.InsertManyTx(ctx, t.tx, jobs)
+	return err
+}
+
+// run runs each statement once for each of its rows, or once if it has none.
+func run(ctx context.Context, prepare func(string) (*sql.Stmt, error), statements []sqldb.Statement) error {
 	for _, s := range statements {
-		if len(s.Rows) > 0 {
-			err = t.runForEachRow(ctx, s)
-		} else {
-			err = scanner(s.Scan).all(t.tx.QueryContext(ctx, dialect.Replace(s.SQL), s.Args...))
+		if len(s.Rows) == 0 {
+			s.Rows = [][]any{nil}
+		}
+		statement, err := prepare(expand(s))
+		for i := 0; err == nil && i < len(s.Rows); i++ {
+			err = scanner(s.Scan).all(statement.QueryContext(ctx, slices.Concat(s.Args, s.Rows[i])...))
 		}
 		if err != nil {
 			return err
@@ -135,26 +124,22 @@ func (t transaction) Run(ctx context.Context, statements ...sqldb.Statement) (er
 	return nil
 }
 
+// expansions holds what expand has returned, by the SQL that it was given. The
+// statements that write are a fixed few.
+var expansions sync.Map
+
 // expand returns the SQL that runs a statement for one of its rows.
 func expand(s sqldb.Statement) string {
-	names := make([]string, len(s.Rows[0]))
+	if text, ok := expansions.Load(s.SQL); ok {
+		return text.(string)
+	}
+	first, names := len(s.Args)+1, make([]string, len(s.Rows[0]))
 	for i := range names {
-		names[i] = "$" + strconv.Itoa(len(s.Args)+i+1)
+		names[i] = "$" + strconv.Itoa(first+i)
 	}
-	return strings.NewReplacer("{key}", names[0], "{rows}", "SELECT "+strings.Join(names, ", ")).Replace(dialect.Replace(s.SQL))
-}
-
-func (t transaction) runForEachRow(ctx context.Context, s sqldb.Statement) error {
-	statement, err := t.prepare(ctx, s)
-	for i := 0; err == nil && i < len(s.Rows); i++ {
-		err = scanner(s.Scan).all(statement.QueryContext(ctx, slices.Concat(s.Args, s.Rows[i])...))
-	}
-	return err
-}
-
-func (t transaction) Insert(ctx context.Context, jobs ...river.InsertManyParams) error {
-	_, err := t.inserter.InsertManyTx(ctx, t.tx, jobs)
-	return err
+	text := strings.NewReplacer("{key}", "$"+strconv.Itoa(first), "{rows}", "SELECT "+strings.Join(names, ", ")).Replace(dialect.Replace(s.SQL))
+	expansions.Store(s.SQL, text)
+	return text
 }
 
 type scanner func(sqldb.Row) error

@@ -7,7 +7,6 @@ package sqliteworker
 
 import (
 	"context"
-	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -21,7 +20,6 @@ import (
 	"github.com/superstep-go/superstep/checkpoint/sqlite"
 	"github.com/superstep-go/superstep/internal/migrate"
 	"github.com/superstep-go/superstep/serve/worker"
-	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
 //go:embed migrations
@@ -42,10 +40,9 @@ func New(ctx context.Context, store *sqlite.Store, config worker.Config) (*worke
 		return nil, errors.New("sqliteworker: New was given a nil store")
 	}
 	db := &database{
-		store: store, driver: polling{riversqlite.New(store.DB())},
-		readers: semaphore.NewWeighted(4), writer: semaphore.NewWeighted(1), prepared: map[string]*sql.Stmt{},
+		store: store, joiner: store.DB().Driver().(joiner), driver: polling{riversqlite.New(store.DB())},
+		readers: semaphore.NewWeighted(4), writer: semaphore.NewWeighted(1),
 	}
-	db.writes = sqldb.Batched(1, db.write)
 	err := db.prepareTables(ctx)
 	if err == nil {
 		db.inserter, err = river.NewClient(db.driver, &river.Config{})
