@@ -35,7 +35,7 @@ func (in *inspector) lineage(ctx context.Context, thread string, c *checkpoint.C
 func (in *inspector) lineageNear(ctx context.Context, thread string, tip *checkpoint.Checkpoint, step int) iter.Seq2[*checkpoint.Checkpoint, error] {
 	return func(yield func(*checkpoint.Checkpoint, error) bool) {
 		from, err := tip, error(nil)
-		if step != latest && step < tip.Start().Step-reach {
+		if step != latest && step < tip.Step-2*reach {
 			from, err = in.leap(ctx, thread, tip, step+reach)
 		}
 		if err != nil {
