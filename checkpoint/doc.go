@@ -25,6 +25,7 @@
 // # For the runtime
 //
 // Writing to a log goes through a [Session], which holds the thread's lease. It, the
-// functions that return one, [HookKey], [LoadStep] and [SaveTopology] are exported for
+// functions that return one, [HookKey], [LoadStep], [SaveTopology] and
+// [Checkpoint.Decoded] are exported for
 // this module's other packages, and may change between releases.
 package checkpoint

@@ -22,6 +22,7 @@ type Log struct {
 	byID  map[int64]*Checkpoint
 	first int64 // Seq of the first record
 	size  int   // bytes that loading the head reads
+	epoch int64 // the head's, when the log was last trimmed
 	quiet int   // size up to which no snapshot can be worth it
 }
 
@@ -47,11 +48,13 @@ type Checkpoint struct {
 	StepSeed string
 	// Held reports that the breakpoint of [Plan.Pause] has not been passed.
 	Held bool
+	// Decoded is for the runtime: its own form of a stopped subgraph's state.
+	Decoded any
 
 	snapshot []Op
 	caller   *TaskLog // the task whose subgraph this belongs to
-	origin   *Checkpoint
-	call     string
+	start    *Checkpoint // of that subgraph
+	origin   *Checkpoint // whose step that task is in; only start has it
 	request  string // the log's, when this was made
 	base     int64  // where to read from to fold this checkpoint
 	prior    int64  // and to see the step that made it
@@ -150,9 +153,9 @@ func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
 		if task == nil || r.Base != 0 {
 			return errors.New("a subgraph starts outside any task")
 		}
-		c.caller, c.call, c.origin = task, c.Call.Name, at
+		c.caller, c.start, c.origin = task, c, at
 	} else if c.ParentID = r.At; at != nil {
-		c.Parent, c.Ran, c.caller, c.call = at, at.Progress, at.caller, at.call
+		c.Parent, c.Ran, c.caller, c.start = at, at.Progress, at.caller, at.start
 	}
 	if at != nil && c.Seed == "" {
 		c.Seed = at.StepSeed
@@ -175,9 +178,10 @@ func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
 // trim lets go of all but the head and the progress of its step.
 func (l *Log) trim() {
 	h := l.Head
-	if h == nil {
+	if h == nil || h.Epoch == l.epoch {
 		return
 	}
+	l.epoch = h.Epoch
 	h.Parent, h.Ran, h.Input, h.Set, h.snapshot = nil, nil, nil, nil, nil
 	clear(l.Checkpoints)
 	l.Checkpoints = l.Checkpoints[:0]

@@ -105,7 +105,7 @@ func (t *TaskLog) apply(r *Record) error {
 	return nil
 }
 
-func (t *TaskLog) setCall(head *Checkpoint) { put(&t.Calls, head.call, head) }
+func (t *TaskLog) setCall(head *Checkpoint) { put(&t.Calls, head.start.Call.Name, head) }
 
 func put[V any](m *map[string]V, key string, value V) {
 	if *m == nil {
@@ -178,6 +178,9 @@ func (c *Checkpoint) walk(yield func(*Checkpoint) bool) bool {
 // holds its [Call]. For a top-level checkpoint it returns the oldest ancestor
 // that was read.
 func (c *Checkpoint) Start() *Checkpoint {
+	if c.start != nil {
+		return c.start
+	}
 	for c.Parent != nil {
 		c = c.Parent
 	}

@@ -25,9 +25,14 @@ func (l *layout) newAttempt(from state) *attempt {
 func (l *layout) move(a *attempt, to state) {
 	l.assign(to, a.draft)
 	a.draft = to
+	l.bind(to, a)
+}
+
+// bind hands s, with its record of writes, to an attempt or to none.
+func (l *layout) bind(s state, a *attempt) {
 	for i := range l.fields {
-		h := l.fields[i].header(to)
-		h.self = h
+		h := l.fields[i].header(s)
+		h.self, h.task = h, a
 	}
 }
 

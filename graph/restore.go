@@ -110,6 +110,38 @@ func (f *frame) adopt(s stored) {
 	f.stale.Store(s.stale)
 }
 
+// A suspended is the state of a subgraph that has stopped. It stays with its
+// checkpoint, so that resuming costs the same after any number of steps.
+type suspended struct {
+	stored
+	program *program
+	shared  bool
+}
+
+func (f *frame) suspend() {
+	f.layout.bind(f.state, nil)
+	f.head.Decoded = suspended{stored{f.state, f.unknown, f.stale.Load()}, f.program, f.shared}
+}
+
+// restore gives a subgraph's frame the state at head. If that is a draft, it is
+// the one of shared.
+func (f *frame) restore(head *checkpoint.Checkpoint, shared *attempt) (err error) {
+	s, _ := head.Decoded.(suspended)
+	switch head.Decoded = nil; {
+	case s.program == f.program && s.shared == f.shared:
+		if f.shared {
+			f.layout.bind(s.state, shared)
+			shared.draft = s.state
+		}
+	case f.shared:
+		return f.resumeShared(head)
+	default:
+		s.stored, err = f.decode(head)
+	}
+	f.adopt(s.stored)
+	return err
+}
+
 // resumeShared rebuilds the draft of a subgraph that shares its caller's state,
 // by making its writes again.
 func (f *frame) resumeShared(head *checkpoint.Checkpoint) (err error) {

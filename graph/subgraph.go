@@ -94,7 +94,11 @@ func (p *program) call(ctx context.Context, name string, shared bool, input node
 		if err := f.enterAt(head, input); err != nil {
 			return Failed, f.wrap(err)
 		}
-		return f.drive(head != nil)
+		status, err := f.drive(head != nil)
+		if status != Done && f.journal != nil && !f.spoiled {
+			f.suspend()
+		}
+		return status, err
 	}()
 
 	if err := a.enter(); err != nil {
@@ -173,9 +177,10 @@ func (p *program) nest(ctx context.Context, a *attempt, name string, shared bool
 
 // enterAt readies a subgraph's frame: from its head, or else from its input.
 func (f *frame) enterAt(head *checkpoint.Checkpoint, input nodeFunc) error {
+	var shared *attempt // records the writes that go back to the caller
 	if f.shared {
-		draft := f.layout.newAttempt(f.caller.draft)
-		draft.frame, f.state = f, draft.draft
+		shared = f.layout.newAttempt(f.caller.draft)
+		shared.frame, f.state = f, shared.draft
 	} else {
 		f.state = f.layout.clone(f.layout.empty)
 	}
@@ -188,16 +193,8 @@ func (f *frame) enterAt(head *checkpoint.Checkpoint, input nodeFunc) error {
 	if was := head.Start().Call.Graph; was != f.name {
 		return incompatible("the task is part of the way through subgraph %q", was)
 	}
-	if f.shared {
-		if err := f.resumeShared(head); err != nil {
-			return err
-		}
-	} else {
-		s, err := f.decode(head)
-		if err != nil {
-			return err
-		}
-		f.adopt(s)
+	if err := f.restore(head, shared); err != nil {
+		return err
 	}
 	for i := range head.Ran {
 		if result := head.Ran[i].Finished(); result != nil && result.Parent != nil {
