@@ -129,7 +129,7 @@ func TestResetRemovesOnlyItsOwn(t *testing.T) {
 		require.NoError(t, checkpoint.Create(ctx, store, "homework", "CLM-5003", nil))
 		require.NoError(t, checkpoint.Create(ctx, store, "claim", "another program's", nil))
 
-		sh.fails(`run "claims reset"`, "list", "--data", other)
+		sh.fails(`run "claims reset --data `+other, "list", "--data", other)
 		sh.fails("nothing was removed", "reset")
 		assert.Equal(t, "decided", sh.list()[small].Status)
 

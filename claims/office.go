@@ -105,10 +105,15 @@ func (s sources) connect(ctx context.Context, seed *backend.Seed, d *dataset.Dat
 }
 
 func suggestReset(err error) error {
-	if errors.As(err, new(*backend.OtherDataError)) {
-		return fmt.Errorf(`%w; run "claims reset" to start again, or choose another --db`, err)
+	other, ok := errors.AsType[*backend.OtherDataError](err)
+	if !ok {
+		return err
 	}
-	return err
+	command := "claims reset"
+	if other.Given != builtIn {
+		command += " --data " + other.Given
+	}
+	return fmt.Errorf(`%w; run "%s" to start again, or choose another --db`, err, command)
 }
 
 // openTraced is open for a command that runs a graph, which Langfuse may be set up to trace.

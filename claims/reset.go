@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/superstep-go/superstep/claims/internal/app/recall"
 	"github.com/superstep-go/superstep/claims/internal/backend"
@@ -33,7 +34,7 @@ func (c resetCmd) Run(ctx context.Context, s sources) error {
 		return err
 	}
 	if s.Data == "" {
-		stdout.Linef("The next command seeds it afresh.")
+		stdout.Linef("The next command seeds it with the built-in data, unless it is given --data.")
 		return nil
 	}
 	o, err := s.connect(ctx, new(backend.SeedOf(s.Data.String(), d)), d)
@@ -55,7 +56,9 @@ func (c resetCmd) empty(ctx context.Context, s sources) error {
 	}
 	return o.firm.InTurn(ctx, func(ctx context.Context) error {
 		// Threads go first, so that new claims never meet old threads.
+		slow := time.AfterFunc(time.Second, func() { stderr.Linef("Removing threads, of which each claim has one...") })
 		threads, err := deleteThreads(ctx, o)
+		slow.Stop()
 		if err != nil {
 			return err
 		}

@@ -108,7 +108,7 @@ var ErrOtherRules = errors.New("other plans, wording or manual")
 func (r *Recording) Import(ctx context.Context, b *backend.Backend, store checkpoint.Store) error {
 	id := r.Record.Claim.ID
 	if !reflect.DeepEqual(r.Rulebook, b.Rulebook()) {
-		return fmt.Errorf("%s was decided under %w than those of %s; import it into a new database", id, ErrOtherRules, b.Source())
+		return fmt.Errorf("%s was decided under %w than those of %s; import it into a new database, with no --data", id, ErrOtherRules, b.Source())
 	}
 	if row, err := checkpoint.Stat(ctx, store, id); err == nil && row.Revision > 0 {
 		return fmt.Errorf("%s already has a thread in this database; import it into a new one", id)
