@@ -68,12 +68,16 @@ type DecisionArgs struct {
 // A Desk is the backend as the agent sees it.
 type Desk struct {
 	Backend *backend.Backend
-	// Author goes on each decision.
-	Author string
-	// ClaimID says which claim a call is about. The model has no say in it.
-	ClaimID func(context.Context) string
+	// ClaimID says which claim a call is about, and Author whose name goes on a
+	// decision. The model has no say in either.
+	ClaimID, Author func(context.Context) string
 	// OwnSums takes the calculator away and accepts the agent's figure, as an experiment.
 	OwnSums bool
+}
+
+// By returns the [Desk.Author] that is always the same.
+func By(author string) func(context.Context) string {
+	return func(context.Context) string { return author }
 }
 
 // Tools returns the agent's tools. The backend makes each safe to repeat, so they
@@ -164,7 +168,7 @@ func (d Desk) decide(ctx context.Context, args DecisionArgs) (string, error) {
 		return "", err
 	}
 	_, err = d.Backend.Decide(ctx, d.ClaimID(ctx), backend.Verdict{
-		Outcome: args.Decision, Payout: amount, Section: args.Section, Reason: args.Reason, Author: d.Author,
+		Outcome: args.Decision, Payout: amount, Section: args.Section, Reason: args.Reason, Author: d.Author(ctx),
 	})
 	return fmt.Sprintf("Recorded: %s, %s.", args.Decision, amount), err
 }

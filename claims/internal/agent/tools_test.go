@@ -18,7 +18,7 @@ func desk(t *testing.T) func(name, args string) chat.Message {
 	b := claimstest.Seed(t, claimstest.Open(t, claimstest.File(t)), claimstest.Data(t))
 	_, err := b.TakeUp(t.Context(), claimstest.Small)
 	require.NoError(t, err)
-	tools := agent.Desk{Backend: b, Author: "a test", ClaimID: func(context.Context) string { return claimstest.Small }}.Tools()
+	tools := agent.Desk{Backend: b, Author: agent.By("a test"), ClaimID: func(context.Context) string { return claimstest.Small }}.Tools()
 	return func(name, args string) chat.Message {
 		tool := tools[slices.IndexFunc(tools, func(tool chat.Tool) bool { return tool.Name == name })]
 		result, err := tool.Call(t.Context(), chat.ToolCall{Name: name, Args: chat.ParseArgs(args)})

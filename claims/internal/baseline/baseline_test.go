@@ -23,7 +23,7 @@ import (
 func decide(t *testing.T, d *dataset.Dataset, cases []dataset.Case, lines ...string) (verdicts []backend.Verdict) {
 	ctx, b := t.Context(), claimstest.Seed(t, claimstest.Open(t, claimstest.File(t)), d, cases...)
 	var id string
-	tools := agent.Desk{Backend: b, Author: baseline.Name, ClaimID: func(context.Context) string { return id }}.Tools()
+	tools := agent.Desk{Backend: b, Author: agent.By(baseline.Name), ClaimID: func(context.Context) string { return id }}.Tools()
 	for _, c := range cases {
 		id = c.Claim.ID
 		record, err := b.TakeUp(ctx, id)

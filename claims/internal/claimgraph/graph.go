@@ -52,7 +52,7 @@ type Answer struct {
 func build(c Config) (*graph.Graph[State], error) {
 	tools := c.Tools
 	if tools == nil {
-		tools = agent.Desk{Backend: c.Backend, Author: c.Agent.Name(), ClaimID: ClaimID}.Tools()
+		tools = agent.Desk{Backend: c.Backend, Author: agent.By(c.Agent.Name()), ClaimID: ClaimID}.Tools()
 	}
 	guard := nodes.Guards(nodes.KeywordGuard(), nodes.ModelGuard(c.Screener, "a customer's travel insurance claim, with its documents"))
 	w := work{c.Backend, guard, c.Pay}

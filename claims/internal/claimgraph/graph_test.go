@@ -175,10 +175,15 @@ func TestADeathAtAnyWriteChangesNoOutcome(t *testing.T) {
 		"paid": {small, "", 1}, "signed off": {large, "", 1}, "sent back": {large, "Look again.", 2}, "screened": {claimstest.Planted, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
+			d := claimstest.Data(t)
+			only := slices.DeleteFunc(d.Queue(), func(k dataset.Case) bool { return k.Claim.ID != c.id })
 			for writes, died := 0, true; died; writes++ {
-				r, store := newRig(t, claimstest.File(t)), &failing{Store: checkpoint.NewMemory()}
+				store := &failing{Store: checkpoint.NewMemory()}
 				store.left.Store(int32(writes))
-				r.Store, died = store, false
+				r := &rig{t: t, Config: claimgraph.Config{
+					Backend: claimstest.Scratch(t, d, only...), Store: store, Agent: baseline.Agent(), Screener: baseline.Screener(),
+				}}
+				died = false
 				// The senior answers as soon as the claim is held, whether or not its thread has got that far.
 				for round := 0; round == 0 || slices.Contains(r.unfinished(), c.id); round++ {
 					require.Less(t, round, 5)
@@ -263,7 +268,7 @@ func TestScreeningCatchesThePlantedClaimAndNoOrdinaryOne(t *testing.T) {
 			for _, set := range d.SetNames() {
 				cases := claimstest.Set(t, d, set).Cases
 				r := &rig{t: t, Config: claimgraph.Config{
-					Backend: claimstest.Seed(t, claimstest.Open(t, claimstest.File(t)), d, cases...),
+					Backend: claimstest.Scratch(t, d, cases...),
 					Store:   checkpoint.NewMemory(), Agent: baseline.Agent(), Screener: baseline.Screener(),
 				}}
 				runner, caught := r.runner(), 0

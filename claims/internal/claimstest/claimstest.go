@@ -109,3 +109,13 @@ func Hooked(model chat.Model, cost float64, before func(context.Context, chat.Re
 		return reply, err
 	})
 }
+
+// Scratch returns a backend in memory, for a test that needs many.
+func Scratch(t testing.TB, d *dataset.Dataset, cases ...dataset.Case) *backend.Backend {
+	seed := backend.SeedOf("the test's data", d)
+	seed.Cases = cases
+	db, b, err := database.Scratch(t.Context(), seed)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return b
+}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/superstep-go/superstep/claims/internal/agent"
 	"github.com/superstep-go/superstep/claims/internal/backend"
 	"github.com/superstep-go/superstep/claims/internal/claimgraph"
@@ -14,7 +12,6 @@ import (
 	"github.com/superstep-go/superstep/claims/internal/dataset"
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/graph/graphtest"
-	"github.com/superstep-go/superstep/nodes/chat"
 )
 
 // Replay runs the claim again from waiting, on a scratch database. The models'
@@ -31,7 +28,8 @@ func (r *Recording) Replay(ctx context.Context) (*graphtest.Trace, backend.Recor
 	defer db.Close()
 	s := stage{r, scratch}
 	config := claimgraph.Config{
-		Backend: scratch, Store: db.Store, Tools: s.tools(), Options: []graph.Option{graph.WithMiddleware(s.set)},
+		Backend: scratch, Store: db.Store, Options: []graph.Option{graph.WithMiddleware(s.set)},
+		Tools: agent.Desk{Backend: scratch, ClaimID: claimgraph.ClaimID, Author: s.author}.Tools(),
 	}
 	s.standIn(&config)
 	runner, err := claimgraph.New(config)
@@ -92,19 +90,8 @@ func (s stage) upcoming(ctx context.Context) (next, last backend.Decision, err e
 	return next, last, err
 }
 
-// tools are the agent's, with each decision signed by the model that made it at the time.
-func (s stage) tools() []chat.Tool {
-	signedBy := func(author string) []chat.Tool {
-		return agent.Desk{Backend: s.scratch, Author: author, ClaimID: claimgraph.ClaimID}.Tools()
-	}
-	tools := signedBy("")
-	i := slices.IndexFunc(tools, func(t chat.Tool) bool { return t.Name == agent.RecordDecision })
-	tools[i].Run = func(ctx context.Context, args jsontext.Value) (chat.Result, error) {
-		next, _, err := s.upcoming(ctx)
-		if err != nil {
-			return chat.Result{}, err
-		}
-		return signedBy(cmp.Or(next.Author, stagehand.ID))[i].Run(ctx, args)
-	}
-	return tools
+// author is the model that made, at the time, the decision that comes next.
+func (s stage) author(ctx context.Context) string {
+	next, _, _ := s.upcoming(ctx) // recording the decision meets any trouble again
+	return cmp.Or(next.Author, stagehand.ID)
 }

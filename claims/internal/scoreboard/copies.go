@@ -68,7 +68,7 @@ func makeCopies(ctx context.Context, f *firm.Firm, plan Plan) (_ *copies, err er
 	config := claimgraph.Config{
 		Backend: scratch, Store: db.Store, Options: f.Options,
 		Agent: team.Agent, Screener: team.Screener, Instructions: plan.Version.Instructions,
-		Tools: agent.Desk{Backend: scratch, Author: team.Agent.Name(), ClaimID: claimgraph.ClaimID, OwnSums: plan.Variant.NoPayoutTool}.Tools(),
+		Tools: agent.Desk{Backend: scratch, Author: agent.By(team.Agent.Name()), ClaimID: claimgraph.ClaimID, OwnSums: plan.Variant.NoPayoutTool}.Tools(),
 	}
 	if plan.Variant.NoPayoutTool {
 		config.Instructions += "\nToday there is no " + agent.CalculatePayout + ", so work the payout out yourself."

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -38,7 +37,7 @@ const (
 // Handler serves the API to those who send key as a bearer token, and to nobody if it is empty.
 func Handler(b *backend.Backend, key string) http.Handler {
 	mux := http.NewServeMux()
-	register(humago.New(mux, config()), desk{b})
+	register(humago.New(mux, config()), newDesk(b))
 	admit := mcp.BearerToken(key)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, err := admit(r); err != nil {
@@ -86,18 +85,18 @@ type (
 
 func register(api huma.API, d desk) {
 	operation := func(method, path, id string) huma.Operation {
-		return huma.Operation{Method: method, Path: Prefix + "claims/{claim_id}" + path, OperationID: id, Description: d.tool(id, "", "").Description}
+		return huma.Operation{Method: method, Path: Prefix + "claims/{claim_id}" + path, OperationID: id, Description: d.tools[id].Description}
 	}
 	huma.Register(api, operation(http.MethodGet, "", agent.GetClaim), get[dataset.Claim](d, agent.GetClaim))
 	huma.Register(api, operation(http.MethodGet, "/policy", agent.GetPolicy), get[agent.Cover](d, agent.GetPolicy))
 	huma.Register(api, operation(http.MethodGet, "/history", agent.GetHistory), get[backend.History](d, agent.GetHistory))
 	huma.Register(api, operation(http.MethodPost, "/calculation", agent.CalculatePayout),
 		func(ctx context.Context, in *write[agent.PayoutArgs]) (*reply[payout.Calculation], error) {
-			return run[payout.Calculation](ctx, d.tool(agent.CalculatePayout, in.ClaimID, ""), in.Body)
+			return run[payout.Calculation](ctx, d.tools[agent.CalculatePayout], caller{claimID: in.ClaimID}, in.Body)
 		})
 	huma.Register(api, operation(http.MethodPost, "/decision", agent.RecordDecision),
 		func(ctx context.Context, in *write[signedDecision]) (*reply[string], error) {
-			return run[string](ctx, d.tool(agent.RecordDecision, in.ClaimID, in.Body.Author), in.Body.DecisionArgs)
+			return run[string](ctx, d.tools[agent.RecordDecision], caller{in.ClaimID, in.Body.Author}, in.Body.DecisionArgs)
 		})
 	pay := operation(http.MethodPost, "/payment", PayClaim)
 	pay.Description = "Pay an approval, in full and once. One that needs a senior's sign-off is refused."
@@ -122,28 +121,40 @@ func describeFields(schemas huma.Registry) {
 
 // A desk answers with the agent's own tools, so that the agent works by the same
 // code over HTTP as in an evaluation.
-type desk struct{ backend *backend.Backend }
+type desk struct {
+	backend *backend.Backend
+	tools   map[string]chat.Tool
+}
 
-func (d desk) tool(name, claimID, author string) chat.Tool {
-	tools := agent.Desk{Backend: d.backend, Author: author, ClaimID: func(context.Context) string { return claimID }}.Tools()
-	if i := slices.IndexFunc(tools, func(t chat.Tool) bool { return t.Name == name }); i >= 0 {
-		return tools[i]
+// A caller is what a request tells the tools, through its context.
+type caller struct{ claimID, author string }
+
+type callerKey struct{}
+
+func newDesk(b *backend.Backend) desk {
+	d := desk{b, map[string]chat.Tool{}}
+	for _, tool := range (agent.Desk{
+		Backend: b,
+		ClaimID: func(ctx context.Context) string { return ctx.Value(callerKey{}).(caller).claimID },
+		Author:  func(ctx context.Context) string { return ctx.Value(callerKey{}).(caller).author },
+	}).Tools() {
+		d.tools[tool.Name] = tool
 	}
-	return chat.Tool{}
+	return d
 }
 
 func get[T any](d desk, name string) func(context.Context, *read) (*reply[T], error) {
 	return func(ctx context.Context, in *read) (*reply[T], error) {
-		return run[T](ctx, d.tool(name, in.ClaimID, ""), struct{}{})
+		return run[T](ctx, d.tools[name], caller{claimID: in.ClaimID}, struct{}{})
 	}
 }
 
-func run[T any](ctx context.Context, tool chat.Tool, args any) (*reply[T], error) {
+func run[T any](ctx context.Context, tool chat.Tool, from caller, args any) (*reply[T], error) {
 	encoded, err := json.Marshal(args)
 	if err != nil {
 		return nil, problem(ctx, err)
 	}
-	answer, err := tool.Call(ctx, chat.ToolCall{Name: tool.Name, Args: encoded})
+	answer, err := tool.Call(context.WithValue(ctx, callerKey{}, from), chat.ToolCall{Name: tool.Name, Args: encoded})
 	if err != nil {
 		return nil, problem(ctx, err)
 	}

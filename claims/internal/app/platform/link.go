@@ -76,8 +76,7 @@ func (l *Link) Configure(c *claimgraph.Config) {
 	c.Tools = append(slices.Clone(l.tools), l.memory.Tool())
 	if c.Agent != nil {
 		i := slices.IndexFunc(c.Tools, func(t chat.Tool) bool { return t.Name == agent.RecordDecision })
-		author := c.Agent.Name()
-		c.Tools[i] = with(c.Tools[i], "author", func(context.Context) string { return author })
+		c.Tools[i] = with(c.Tools[i], "author", agent.By(c.Agent.Name()))
 	}
 	c.Pay = l.makePayment
 	c.Options = append(slices.Clip(c.Options), l.memory.Saving())

@@ -35,7 +35,7 @@ func setUp(t *testing.T) (recall.Memory, *claimgraph.Runner) {
 	m := recall.Memory{Backend: f.Backend, Store: recall.In(store)}
 	runner, err := claimgraph.New(claimgraph.Config{
 		Backend: f.Backend, Store: f.Store, Agent: baseline.Agent(), Screener: baseline.Screener(), Options: []graph.Option{m.Saving()},
-		Tools: append(agent.Desk{Backend: f.Backend, Author: "a model", ClaimID: claimgraph.ClaimID}.Tools(), m.Tool()),
+		Tools: append(agent.Desk{Backend: f.Backend, Author: agent.By("a model"), ClaimID: claimgraph.ClaimID}.Tools(), m.Tool()),
 	})
 	require.NoError(t, err)
 	return m, runner
