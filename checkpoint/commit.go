@@ -206,10 +206,23 @@ func (s *Session) fail(err error) error {
 
 // commit stores c exactly once. The caller holds commitMu.
 func (s *Session) commit(c Commit) error {
-	if !s.held.Load() && !c.Take {
-		c.Take, c.Create, c.Graph = true, s.created, s.stored.Graph
-		return s.obtain(func() error { return s.commit(c) })
+	if s.held.Load() {
+		return s.send(c)
 	}
+	c.Take, c.Create, c.Graph = true, s.created, s.stored.Graph
+	return s.obtain(s.lease.TTL, func() error {
+		// Had it landed, nobody could have touched the thread for as long as a lease
+		// lasts. After that, a refused retry no longer shows that it did not.
+		sent := s.now()
+		err := s.send(c)
+		if errors.Is(err, ErrLeaseLost) && s.now()-sent < s.lease.TTL {
+			return ErrBusy
+		}
+		return err
+	})
+}
+
+func (s *Session) send(c Commit) error {
 	c.Lease, c.Incarnation, c.Revision = s.lease, s.stored.Incarnation, s.stored.Revision
 	for _, e := range c.Entries {
 		s.sending.Add(int64(len(e.Body)))

@@ -40,10 +40,9 @@ func (k *keeper) prepare(ctx context.Context, lease Lease) {
 	k.io, k.stopIO = context.WithCancelCause(context.WithoutCancel(ctx))
 }
 
-// obtain makes the call that takes the lease, and then keeps it.
-func (k *keeper) obtain(call func() error) error {
-	// A call that is cut short may leave the thread busy, so it gets time to finish.
-	const grace = time.Second
+// obtain makes the call that takes the lease, and then keeps it. A call that is
+// cut short may leave the thread busy, so when its caller gives up it still gets grace.
+func (k *keeper) obtain(grace time.Duration, call func() error) error {
 	defer context.AfterFunc(k.work, func() {
 		time.AfterFunc(grace, func() {
 			if !k.held.Load() {

@@ -52,12 +52,12 @@ type Checkpoint struct {
 	Decoded any
 
 	snapshot []Op
-	caller   *TaskLog // the task whose subgraph this belongs to
+	caller   *TaskLog    // the task whose subgraph this belongs to
 	start    *Checkpoint // of that subgraph
 	origin   *Checkpoint // whose step that task is in; only start has it
-	request  string // the log's, when this was made
-	base     int64  // where to read from to fold this checkpoint
-	prior    int64  // and to see the step that made it
+	request  string      // the log's, when this was made
+	base     int64       // where to read from to fold this checkpoint
+	prior    int64       // and to see the step that made it
 }
 
 // HasSnapshot reports whether the checkpoint's state is stored whole. Its

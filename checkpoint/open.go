@@ -62,8 +62,8 @@ func Open(ctx context.Context, store Store, thread string, o SessionOptions) (*S
 
 // Presume is [Open] with no call to the store. It takes the thread to be as known
 // has it, or to be missing if that is nil. The first [Session.Flush] takes the lease,
-// or returns [ErrLeaseLost] if the thread is busy or otherwise. Until then nothing
-// may act on the log. It does not look for a repeated request.
+// or returns [ErrBusy], having stored nothing, if the thread is busy or otherwise.
+// Until then nothing may act on the log. It does not look for a repeated request.
 func Presume(ctx context.Context, store Store, thread string, known *Log, o SessionOptions) (*Session, error) {
 	s, err := newSession(ctx, store, thread, o)
 	if err != nil {
@@ -83,7 +83,7 @@ func lease(ctx context.Context, store Store, thread string, o SessionOptions) (*
 		return nil, err
 	}
 	var grant Grant
-	err = s.obtain(func() (err error) {
+	err = s.obtain(time.Second, func() (err error) {
 		grant, err = s.acquire(Claim{s.lease, o.Create, o.Graph, o.Request}, o.Wait)
 		return err
 	})

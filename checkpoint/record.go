@@ -79,7 +79,7 @@ type Plan struct {
 
 	// Discard leaves out the results of the parent's tasks.
 	Discard bool `json:"discard,omitzero"`
-	// Amends marks an update that named no node, and so kept the planned tasks.
+	// Amends marks an update that named no node, and so left ephemeral channels alone.
 	Amends bool `json:"amends,omitzero"`
 	// Input holds the writes of an input or an update. They apply after the results.
 	Input []Op `json:"input,omitzero"`
@@ -89,6 +89,9 @@ type Plan struct {
 	Set []Op `json:"set,omitzero"`
 
 	Tasks []Task `json:"tasks,omitzero"`
+	// Fixed means that following the edges of By once more would not plan Tasks, so
+	// an update that names no node keeps them.
+	Fixed bool `json:"fixed,omitzero"`
 	// Joins lists the sources that have arrived at each unfinished join, and
 	// Due the deferred nodes that wait for their turn.
 	Joins []Join   `json:"joins,omitzero"`
@@ -151,6 +154,8 @@ type Result struct {
 	Outcome
 	// Questions are those that the task is left waiting on.
 	Questions []Question `json:"questions,omitzero"`
+	// Hooked means that it was stored in one transaction with hooks.
+	Hooked bool `json:"hooked,omitzero"`
 	// Errors holds the message of each attempt that failed.
 	Errors []string `json:"errors,omitzero"`
 	// Micros is how long the task ran, up to its record's Time.
@@ -162,6 +167,8 @@ type Outcome struct {
 	Writes []Op     `json:"writes,omitzero"`
 	Goto   []string `json:"goto,omitzero"`
 	Sends  []Task   `json:"sends,omitzero"`
+	// Jumped means that the node, and not only its routes, called Goto or sent a task.
+	Jumped bool `json:"jumped,omitzero"`
 	// Diverted means that the node's own edges and joins do not apply.
 	Diverted bool `json:"diverted,omitzero"`
 	// Parent is a command to the graph one level up.

@@ -150,7 +150,8 @@ type Commit struct {
 	Lease
 	// Take saves a caller who knows the thread an Acquire: it takes the lease if
 	// that is free and the thread is still of this Incarnation. Create, which comes
-	// with Take and Revision 0, first makes a missing thread as a [Claim] would.
+	// with Take and Revision 0, first makes a missing thread as a [Claim] would; its
+	// Incarnation is the lease's token.
 	Take, Create bool
 	Graph        string
 	// Incarnation is the thread's.

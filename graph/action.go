@@ -40,26 +40,32 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 	if err != nil {
 		return nil, t.wrap(err)
 	}
-	hopeful := t.graph.mayPresume(c, act)
-	if c.input = act.input; hopeful && c.input != nil {
-		early := t.graph.runEarly(c.input)
-		defer early.stop()
-		c.input, hopeful = early.finish, !early.held
-	}
 	var f *frame
-	var next how
-	if hopeful {
-		f, next, err = t.shortcut(ctx, c, terms, act)
+	// This lets go of the lease if an input, a node or middleware ends the goroutine.
+	defer func() {
+		if f != nil {
+			_ = f.session.Abandon()
+		}
+	}()
+	open := func() *frame {
+		if f == nil && err == nil {
+			f, err = t.open(ctx, c, terms, act)
+		}
+		return f
 	}
-	begun := f != nil
-	if !begun && err == nil {
-		f, err = t.open(ctx, c, terms, act)
+	next, begun := untouched, false
+	if c.input = act.input; ctx.Err() == nil && t.graph.mayPresume(c, act) {
+		if c.input != nil {
+			c.input = t.graph.runEarly(c.input, open)
+		}
+		if f == nil && err == nil {
+			f, next, err = t.shortcut(ctx, c, terms, act)
+			begun = f != nil
+		}
 	}
-	if err != nil {
+	if open() == nil {
 		return nil, t.wrap(err)
 	}
-	// This lets go of the lease if a node or middleware ends the goroutine.
-	defer f.session.Abandon() //nolint:errcheck // it is already closed otherwise
 
 	row := f.session.Log().Thread
 	if !begun {
@@ -75,7 +81,11 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 		}
 		return result, t.wrap(err)
 	}
+	return t.carryOn(f, next)
+}
 
+// carryOn runs what follows a begin, and closes the session.
+func (t *Thread[S]) carryOn(f *frame, next how) (_ *Snapshot[S], err error) {
 	status := Done
 	if next != stay {
 		status, err = f.drive(next != afresh)

@@ -34,7 +34,7 @@ type attempt struct {
 	// rare, and go with the gotos.
 	route           schedule.Node
 	routing, routed bool
-	// blind marks the attempt of an [earlyInput].
+	// blind marks an input that has yet to read; see [program.runEarly].
 	blind bool
 
 	// shut counts the functions now running whose writes to the draft a rerun would skip.
@@ -64,7 +64,8 @@ type extras struct {
 	gotos       []schedule.Node
 	inlineGotos [2]schedule.Node
 	sends       []task
-	// jumped means that it called Goto, and diverted that its edges do not apply.
+	// jumped means that the node, not its routes, called Goto or sent a task, and
+	// diverted that its edges do not apply.
 	jumped, diverted bool
 	command          *checkpoint.Outcome // to the parent graph
 	hooks            []checkpoint.Hook
@@ -87,7 +88,7 @@ type extras struct {
 	lending    sync.Mutex     // guards lent
 	made       *idList        // if the node is cached
 	watched    []watchedRead
-	awaitState func() // if the attempt is blind
+	see        func() // ends its blindness
 }
 
 type attemptKey struct{}

@@ -52,7 +52,7 @@ func (r *cachedResult) withNewIDs(a *attempt) (o checkpoint.Outcome, err error) 
 	}
 	var pairs []string
 	for _, id := range r.ids {
-		pairs = append(pairs, id, a.newID())
+		pairs = append(pairs, id, NewID(a))
 	}
 	data, err := codec.Marshal(&r.Outcome)
 	if err == nil {

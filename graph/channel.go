@@ -13,6 +13,9 @@ import (
 // A channel is a [Value], [Ephemeral], [Reduced] or [Collection] as the engine
 // sees it. What one holds is never changed in place, so assigning a State
 // copies it safely and in time that does not depend on its contents.
+//
+// In a blind draft a channel holds nothing yet. So each of its methods either calls
+// [header.read] before it looks at its value, or only records a write for merge.
 type channel interface {
 	describe() description
 	// merge makes the writes that other, a channel of the same type, has recorded.
@@ -92,17 +95,17 @@ func (h *header) blind() bool { return h.task != nil && h.task.blind }
 // read comes before any look at what the channel holds.
 func (h *header) read() {
 	if h.task != nil && h.task.blind {
-		h.await()
+		h.endBlindness()
 	}
 }
 
-func (h *header) await() {
+func (h *header) endBlindness() {
 	switch a := h.task; {
 	case a.ended.Load():
 	case h.self != h:
 		h.fail(errors.New("an input read a copy of it; pass *State, not State"))
 	default:
-		a.awaitState()
+		a.see()
 	}
 }
 

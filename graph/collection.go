@@ -30,6 +30,8 @@ type Edit[T any] struct {
 	Key    string
 	Item   T
 	Remove bool
+
+	nth int // which of its task's ids the item gets, if it came with none
 }
 
 // Collection is what package reducers builds its lists, maps and sets on: a
@@ -139,8 +141,11 @@ func (c *Collection[T, C]) identify(e *Edit[T]) error {
 	if !ok {
 		return fmt.Errorf("a %T has an empty id; give it one, or give its type a SetKey method", e.Item)
 	}
+	if e.nth == 0 {
+		e.nth = c.task.countID()
+	}
 	if !c.blind() { // or else it is left to merge
-		item.SetKey(c.task.newID())
+		item.SetKey(c.task.nthID(e.nth))
 		e.Key = c.items.KeyOf(e.Item)
 	}
 	return nil
@@ -188,7 +193,7 @@ func (c *Collection[T, C]) merge(other channel) error {
 	}
 	edits := slices.Clone(from.edits)
 	for i := range edits {
-		if edits[i].Key == "" {
+		if edits[i].nth != 0 {
 			if err := c.settle(&edits[i]); err != nil {
 				return err
 			}

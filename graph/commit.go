@@ -21,11 +21,12 @@ func (f *frame) commitStep() error {
 // channels whose new values the writes do not show.
 func (f *frame) mergeTasks() (set []int, err error) {
 	defer catch(&err)
+	amending := false
 	if f.journal != nil {
-		f.spoiled = true
+		f.spoiled, amending = true, f.amending
 	}
 	for _, i := range f.layout.ephemeral {
-		if (!f.shared || f.step >= 0) && f.layout.expire(f.state, i) {
+		if (!f.shared || f.step >= 0) && !amending && f.layout.expire(f.state, i) {
 			set = append(set, i)
 		}
 	}
@@ -104,6 +105,9 @@ func (f *frame) advance(source checkpoint.Source, input *attempt, set []int) err
 			after = after || f.settings.breakpoints != nil && f.settings.breakpoints[f.tasks[i].node].after
 		}
 	}
+	if f.journal != nil {
+		f.fixed = by != nil && !f.plansAlone(by)
+	}
 	if err := f.plan(input); err != nil {
 		return err
 	}
@@ -130,13 +134,21 @@ func (f *frame) advance(source checkpoint.Source, input *attempt, set []int) err
 	return nil
 }
 
+// plansAlone reports whether nothing but the edges and routes of a lead to the next step.
+func (f *frame) plansAlone(a *attempt) bool {
+	if a.extras != nil && (a.jumped || a.diverted) {
+		return false
+	}
+	return !slices.ContainsFunc(f.tasks, func(t task) bool { return t.done != nil && t.done != a })
+}
+
 // checkpoint adds the frame's present standing to the log.
 func (f *frame) checkpoint(source checkpoint.Source, by, input *attempt, set []int, held *ending) (err error) {
 	r := new(checkpoint.Record)
 	if held != nil && !held.stored {
 		r = f.recordOf(held)
 	}
-	p := &checkpoint.Plan{Step: int(f.step), Source: source, Pause: f.pause, Due: f.names(f.scheduler.Due), Discard: f.discard, Amends: f.amending}
+	p := &checkpoint.Plan{Step: int(f.step), Source: source, Pause: f.pause, Due: f.names(f.scheduler.Due), Discard: f.discard, Amends: f.amending, Fixed: f.fixed}
 	r.Plan, r.Schema, r.Request = p, f.schema, f.request
 	f.request, f.discard = "", false
 	switch {

@@ -21,13 +21,6 @@ func (l *layout) newAttempt(from state) *attempt {
 	return a
 }
 
-// move puts an attempt's draft, with its writes, in the place of another state.
-func (l *layout) move(a *attempt, to state) {
-	l.assign(to, a.draft)
-	a.draft = to
-	l.bind(to, a)
-}
-
 // bind hands s, with its record of writes, to an attempt or to none.
 func (l *layout) bind(s state, a *attempt) {
 	for i := range l.fields {

@@ -51,14 +51,18 @@ func TestAnEphemeralChannelLastsOneStep(t *testing.T) {
 	}
 }
 
-func TestAnUpdateCountsAsAStepForAnEphemeralChannel(t *testing.T) {
+func TestOnlyAnUpdateAsANodeIsAStepForAnEphemeralChannel(t *testing.T) {
 	b := graph.New[relay]("relay")
 	b.AddNode("a", look("from a"))
 	b.AddNode("b", look(""))
-	thread := threadOf(t, inSeries(b, "a", "b"), graph.PauseBefore("b"))
-	require.NoError(t, errorOf(thread.Invoke(t.Context(), nil)))
-	require.NoError(t, errorOf(thread.Update(t.Context(), func(s *relay) { s.Seen.Append("edit") })))
-	result, err := thread.Continue(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, []string{"", "edit", ""}, result.State.Seen.Get())
+	inSeries(b, "a", "b")
+	for seen, options := range map[string][]graph.RunOption{"from a": nil, "": {graph.As("a")}} {
+		thread := threadOf(t, b, graph.PauseBefore("b"))
+		require.NoError(t, errorOf(thread.Invoke(t.Context(), nil)))
+		require.NoError(t, errorOf(thread.Update(t.Context(), func(s *relay) { s.Seen.Append("edit") }, options...)))
+		result, err := thread.Continue(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, []string{"", "edit", seen}, result.State.Seen.Get())
+		assert.JSONEq(t, jsonOf(t, result.State), jsonOf(t, reloaded(t, thread)))
+	}
 }

@@ -33,15 +33,27 @@ func (a *attempt) keyFor(name string) string {
 // NewID returns a UUID that is unique in the thread's history, on all its branches,
 // and the same each time that the task runs this far again. Outside any node it is
 // random.
-func NewID(ctx context.Context) string { return attemptOf(ctx).newID() }
+func NewID(ctx context.Context) string {
+	a := attemptOf(ctx)
+	return a.nthID(a.countID())
+}
 
-func (a *attempt) newID() string {
+// countID numbers the next id that the attempt is asked for.
+func (a *attempt) countID() int {
+	if a.enter() != nil {
+		return 0
+	}
+	defer a.leave()
+	a.more().ids++
+	return a.ids
+}
+
+func (a *attempt) nthID(n int) string {
 	if a.enter() != nil {
 		return uuid.NewString()
 	}
 	defer a.leave()
-	a.more().ids++
-	id := derive(a.frame.run.identity().seed, a.site().Within(a.path()+"#"+strconv.Itoa(a.ids)))
+	id := derive(a.frame.run.identity().seed, a.site().Within(a.path()+"#"+strconv.Itoa(n)))
 	a.noteID(id)
 	return id
 }

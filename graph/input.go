@@ -1,57 +1,48 @@
 package graph
 
-import (
-	"context"
-	"errors"
-	"iter"
-)
+import "context"
 
-// An earlyInput is an input that is run before its thread is opened, so that its
-// writes can be stored by the commit that takes the lease. It gets a blind draft,
-// which records writes and knows no values. If it reads, it is held at that read
-// until the thread's state is known. Either way it is called only once.
-type earlyInput struct {
-	attempt *attempt
-	// held means that it waits to read. resume lets it go on, and stop unwinds it.
-	held   bool
-	resume func() (struct{}, bool)
-	stop   func()
-	err    error
-}
-
-var errUnwound = errors.New("the call was refused while its input waited to read")
-
-// runEarly runs input to its end or its first read. The caller must stop it.
-func (p *program) runEarly(input nodeFunc) *earlyInput {
+// runEarly runs an input before its thread is opened, so that its writes can be
+// stored by the commit that takes the lease. It returns a stand-in that makes those
+// writes, on any state and as often as need be: the input is called only once.
+//
+// The input gets a blind draft, which records writes and knows no values. At its
+// first read, open is called for a frame with the true state. If there is none the
+// call has been refused, and the input ends on an empty one.
+func (p *program) runEarly(input nodeFunc, open func() *frame) nodeFunc {
 	a := p.layout.newAttempt(p.layout.empty)
-	a.frame, a.blind = &frame{program: p}, true
-	e := &earlyInput{attempt: a}
-	e.resume, e.stop = iter.Pull(func(yield func(struct{}) bool) {
-		a.more().awaitState = func() {
-			if !yield(struct{}{}) {
-				panic(errUnwound)
-			}
+	a.frame, a.node, a.index, a.blind = &frame{program: p, run: new(run), nesting: &topLevel}, p.start, noTask, true
+	a.more().see = func() {
+		if f := open(); f == nil {
+			a.blind = false
+		} else if err := a.rebase(f); err != nil {
+			a.fault(err)
 		}
-		e.err = a.end(a.call(input))
-	})
-	_, e.held = e.resume()
-	return e
+	}
+	err := a.end(a.call(input))
+	return func(_ context.Context, draft state) error {
+		if err != nil {
+			return err
+		}
+		return p.layout.merge(draft, a.draft)
+	}
 }
 
-// finish stands in for the input: it makes the writes so far on the true draft, and
-// lets a held input go on with that. Unless it is held, it can be called again.
-func (e *earlyInput) finish(ctx context.Context, draft state) error {
-	if e.err != nil {
-		return e.err
-	}
-	l, blind := e.attempt.frame.layout, e.attempt.draft
-	if err := l.intact(blind); err != nil {
+// rebase turns a blind draft into one of f's state, with the writes made so far.
+func (a *attempt) rebase(f *frame) error {
+	defer func() { a.blind = false }()
+	l := f.layout
+	if err := l.intact(a.draft); err != nil {
 		return err
 	}
-	if err := l.merge(draft, blind); err != nil || !e.held {
-		return err
+	seeing := l.newAttempt(f.state)
+	seeing.frame, seeing.node, seeing.index, seeing.step = f, a.node, a.index, f.step
+	for _, i := range l.ephemeral {
+		l.expire(seeing.draft, i)
 	}
-	l.move(attemptOf(ctx), blind)
-	e.resume()
-	return e.err
+	err := l.merge(seeing.draft, a.draft)
+	l.assign(a.draft, seeing.draft)
+	l.bind(a.draft, a)
+	a.frame, a.step = f, f.step
+	return err
 }

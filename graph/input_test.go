@@ -3,7 +3,12 @@ package graph_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -116,16 +121,83 @@ func TestAnInputThatFailsSavesNothing(t *testing.T) {
 	})
 }
 
-func TestARefusedInputNeverGetsPastARead(t *testing.T) {
+func TestAnInputRunsToItsEndOnItsCallersGoroutineEvenIfRefused(t *testing.T) {
 	thread := threadOf(t, lone(ask("ok?")))
 	succeeds(t)(thread.Invoke(t.Context(), nil))
-	unwound := false
+	var kept *sheet
 	_, err := thread.Invoke(t.Context(), func(s *sheet) {
-		defer func() { unwound = true }()
-		t.Errorf("it read %q", s.Log.Get())
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		s.Log.Append(fmt.Sprint(s.Log.Len()))
+		kept = s
 	})
 	require.ErrorIs(t, err, graph.ErrUnfinished)
-	assert.True(t, unwound)
+	assert.Equal(t, []string{"0"}, kept.Log.Get())
+	assert.Len(t, pastOf(t, thread), 1)
+}
+
+func TestAnInputNamesItsItemsAlikeHoweverItIsRun(t *testing.T) {
+	type pair struct{ First, Second reducers.ByID[memo] }
+	g := remembering(t, lone(do(func(*pair) {})))
+	require.NoError(t, errorOf(g.Thread("t").Invoke(t.Context(), nil)))
+	states := map[string]bool{}
+	for id, mode := range map[string]graph.Durability{"sync": graph.Sync, "async": graph.Async} {
+		thread, err := g.Thread("t").Copy(t.Context(), id)
+		require.NoError(t, err)
+		result, err := thread.Invoke(t.Context(), func(s *pair) {
+			s.Second.Upsert(memo{})
+			s.First.Upsert(memo{})
+			s.Second.Upsert(memo{Text: fmt.Sprint(s.First.Len())})
+		}, graph.WithDurability(mode))
+		require.NoError(t, err)
+		states[jsonOf(t, result.State)] = true
+	}
+	assert.Len(t, states, 1)
+}
+
+// slowToReply returns a graph whose first commit lands, and then runs meanwhile
+// before it returns what that does. It also returns the graph of another process.
+func slowToReply(t *testing.T, runs *tally, meanwhile func(other *graph.Graph[sheet]) error) (g, other *graph.Graph[sheet]) {
+	other = remembering(t, lone(say("ran")), runs.option())
+	var replied atomic.Bool
+	g, err := other.With(graph.WithCheckpointer(proof.Intercept(other.Checkpointer(), func(call proof.Call) error {
+		if err := call.Do(); err != nil || call.Method != "Append" || replied.Swap(true) {
+			return err
+		}
+		return meanwhile(other)
+	})))
+	require.NoError(t, err)
+	return g, other
+}
+
+func TestAFirstCommitThatAnotherProcessBuiltOnIsNotRunOrMadeAgain(t *testing.T) {
+	for name, reply := range map[string]error{"a late reply": nil, "a lost reply": checkpoint.ErrUnavailable} {
+		synctest.Test(t, func(t *testing.T) {
+			var runs tally
+			g, other := slowToReply(t, &runs, func(other *graph.Graph[sheet]) error {
+				time.Sleep(checkpoint.DefaultLeaseTTL)
+				succeeds(t)(other.Thread("t").Recover(t.Context()))
+				require.NoError(t, errorOf(checkpoint.Prune(t.Context(), other.Checkpointer(), "t", checkpoint.Retention{Last: 1})))
+				return reply
+			})
+			require.ErrorIs(t, errorOf(g.Thread("t").Invoke(t.Context(), edit)), checkpoint.ErrLeaseLost, name)
+			assert.Equal(t, []string{"edited", "ran"}, succeeds(t)(other.Thread("t").State(t.Context())).State.Log.Get(), name)
+			assert.Equal(t, 1, runs.runs["only"], name)
+		})
+	}
+}
+
+func TestACallCancelledDuringItsFirstCommitIsNotLeftForRecovery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		g, other := slowToReply(t, new(tally), func(*graph.Graph[sheet]) error {
+			cancel()
+			time.Sleep(3 * time.Second)
+			return nil
+		})
+		require.ErrorIs(t, errorOf(g.Thread("t").Invoke(ctx, nil)), context.Canceled)
+		assert.Equal(t, graph.Failed, succeeds(t)(other.Thread("t").State(t.Context())).Status)
+	})
 }
 
 func TestARouteFromStartRunsOnceOnTheTrueState(t *testing.T) {

@@ -28,7 +28,7 @@ func Goto(ctx context.Context, nodes ...string) error {
 func (a *attempt) goTo(nodes []string) error {
 	x := a.more()
 	for _, name := range nodes {
-		if x.jumped = true; name == End {
+		if x.jumped = x.jumped || !a.routing; name == End {
 			continue
 		}
 		id, err := a.destination(name)
@@ -91,6 +91,7 @@ func (t Target[A]) Send(ctx context.Context, args ...A) error {
 		return a.refuse(err)
 	}
 	copies := slices.Clone(args)
+	x.jumped = x.jumped || len(args) > 0 && !a.routing
 	x.sends = slices.Grow(x.sends, len(args))
 	for i := range copies {
 		if err := codec.Settle(takes.plan, &copies[i]); err != nil {

@@ -58,11 +58,14 @@ func (t *Thread[S]) open(ctx context.Context, c *call, terms checkpoint.SessionO
 }
 
 // mayPresume reports whether a call may try the [Thread.shortcut]. Only the store
-// knows a repeated request, only Sync waits for a first commit, and a route from
-// Start must not run on a state that is merely presumed.
+// knows a repeated request, and only Sync waits for a first commit. A route from Start
+// must not run on a state that is merely presumed, nor an input wait part of the way
+// through for a busy thread.
 func (p *program) mayPresume(c *call, act action) bool {
-	routes := act.writes && len(p.nodes[p.start].routes) > 0
-	return act.expects != "" && c.request == "" && c.at == 0 && c.durability == Sync && !routes
+	if act.writes && (len(p.nodes[p.start].routes) > 0 || c.wait) {
+		return false
+	}
+	return act.expects != "" && c.request == "" && c.at == 0 && c.durability == Sync
 }
 
 // shortcut saves a call to the store. It presumes that the thread is as this graph
@@ -84,19 +87,18 @@ func (t *Thread[S]) shortcut(ctx context.Context, c *call, terms checkpoint.Sess
 	if err != nil {
 		return nil, 0, err
 	}
-	f, next := t.newFrame(session, c), untouched
+	f, row, next := t.newFrame(session, c), session.Log().Thread, untouched
 	if err = f.load(c, act, known); err == nil {
-		next, err = f.begin(c, act, session.Log().Thread)
+		next, err = f.begin(c, act, row)
 	}
-	if err == nil {
-		err = session.Flush()
-	}
-	if err == nil {
+	if err == nil && session.Secure() == nil {
 		return f, next, nil
 	}
-	// Any other failure of the commit leaves in doubt whether it was stored.
-	if failure := session.Abandon(); failure != nil && !errors.Is(failure, checkpoint.ErrLeaseLost) {
-		return nil, 0, failure
+	switch failure := session.Abandon(); {
+	case failure == nil && session.Log().Current(row):
+		t.graph.heads.put(t.id, f) // begin refused, but only the true thread can say why
+	case failure != nil && !errors.Is(failure, ErrBusy):
+		return nil, 0, failure // the commit may have been stored
 	}
 	return nil, 0, nil
 }

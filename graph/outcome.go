@@ -27,7 +27,7 @@ func (a *attempt) jumps() (o checkpoint.Outcome, err error) {
 	}
 	if a.extras != nil {
 		o.Goto = append(o.Goto, a.frame.names(a.gotos)...)
-		o.Diverted, o.Parent = a.diverted, a.command
+		o.Jumped, o.Diverted, o.Parent = a.jumped, a.diverted, a.command
 		o.Sends, err = a.frame.encodeTasks(a.sends)
 	}
 	return o, err
@@ -41,7 +41,7 @@ func (a *attempt) replay(o *checkpoint.Outcome) error {
 			return err
 		}
 	}
-	if len(o.Goto) == 0 && len(o.Sends) == 0 && !o.Diverted && o.Parent == nil {
+	if len(o.Goto) == 0 && len(o.Sends) == 0 && !o.Jumped && !o.Diverted && o.Parent == nil {
 		return nil
 	}
 	x := a.more()
@@ -50,13 +50,13 @@ func (a *attempt) replay(o *checkpoint.Outcome) error {
 		if err != nil {
 			return err
 		}
-		x.gotos, x.jumped = append(x.gotos, id), true
+		x.gotos = append(x.gotos, id)
 	}
 	sends, err := f.decodeTasks(o.Sends)
 	if err != nil {
 		return err
 	}
-	x.sends, x.diverted = append(x.sends, sends...), x.diverted || o.Diverted
+	x.sends, x.jumped, x.diverted = append(x.sends, sends...), x.jumped || o.Jumped, x.diverted || o.Diverted
 	if o.Parent != nil {
 		return a.setCommand(o.Parent)
 	}

@@ -64,9 +64,9 @@ type journal struct {
 	// request goes on the next record that starts something.
 	request string
 	// forked means that this call moved the head back. discard has the next
-	// checkpoint leave out the results of head's tasks, and amending keep those
-	// that are unfinished.
-	forked, discard, amending bool
+	// checkpoint leave out the results of head's tasks; amending and fixed go into
+	// its Amends and Fixed.
+	forked, discard, amending, fixed bool
 	// callAt, callTask and callName place a subgraph's first checkpoint.
 	callAt   int64
 	callTask int

@@ -157,10 +157,10 @@ func (f *frame) try(i, try int32, run nodeFunc, handler *scope, e *ending) (*att
 		return a, err
 	}
 	// The hooks may yet fail the attempt, so its result is stored right away.
-	e.attempt = a
+	e.attempt, e.Hooked = a, true
 	e.close(Done)
 	err = f.session.CommitWith(f.recordOf(e), a.hooks)
-	e.stored = err == nil
+	e.stored, e.Hooked = err == nil, err == nil
 	return a, err
 }
 
@@ -277,7 +277,7 @@ func (a *attempt) mayRoute() bool {
 	}
 	defer a.leave()
 	x := a.more()
-	x.diverted = x.diverted || a.scope != nil && (x.jumped || len(x.sends) > 0)
+	x.diverted = x.diverted || a.scope != nil && x.jumped
 	return !x.diverted && x.stop == "" && x.misuse == nil
 }
 

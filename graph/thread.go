@@ -41,6 +41,9 @@ func (t *Thread[S]) ID() string { return t.id }
 // Invoke starts a run, on top of the thread's state if it has any. input, which
 // may be nil, makes the first writes. If tasks are still planned it returns
 // [ErrUnfinished], unless given [DiscardPending].
+//
+// input is called at most once. It should do nothing but use its State: it may be
+// called although the call is then refused, and what it read is then meaningless.
 func (t *Thread[S]) Invoke(ctx context.Context, input func(*S), options ...RunOption) (*Snapshot[S], error) {
 	return t.act(ctx, options, action{creates: true, writes: true, expects: Done, input: inputOf(input), begin: func(f *frame, c *call) (how, error) {
 		if f.head != nil && len(f.head.Tasks) > 0 && !c.discard && !f.forked {

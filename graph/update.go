@@ -12,10 +12,11 @@ import (
 // Update writes to the thread as if a node had, and runs nothing. Tasks that have
 // finished are committed first. With [At], it forks the thread.
 //
-// By default it amends the step of the node that ran last: that node's routes
-// choose again, and the other unfinished tasks stay. They start afresh, so if one
-// has had a [Once], the error is [ErrUnfinished]. With [As] or [GoingTo], what that
-// plans replaces all the unfinished tasks.
+// By default it amends the step of the node that ran last. If only that node's edges
+// and routes planned the tasks, and none has finished, the routes choose again.
+// Otherwise the unfinished tasks stay. They start afresh, so if one has had a side
+// effect, the error is [ErrUnfinished]. With [As] or [GoingTo], what that plans
+// replaces all the unfinished tasks.
 func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunOption) (*Snapshot[S], error) {
 	return t.act(ctx, options, action{creates: true, writes: true, impersonates: true, input: inputOf(update), begin: (*frame).update})
 }
@@ -68,7 +69,8 @@ func (f *frame) standToUpdate() error {
 	return nil
 }
 
-// hadEffects reports whether a task, or a subgraph under it, has stored a [Once].
+// hadEffects reports whether a task, or a subgraph under it, has stored a [Once] or
+// committed a hook.
 func hadEffects(t checkpoint.TaskLog) bool {
 	for _, c := range t.Calls {
 		for ; c != nil; c = c.Parent {
@@ -77,17 +79,20 @@ func hadEffects(t checkpoint.TaskLog) bool {
 			}
 		}
 	}
-	return len(t.Once) > 0
+	return len(t.Once) > 0 || t.Finished() != nil && t.Finished().Hooked
 }
 
-// keepTasks has an amending update plan again the unfinished tasks that its routes
-// do not decide on. Once any has finished, edges and routes have had their say.
+// keepTasks has an amending update plan the unfinished tasks again, unless its
+// node's edges and routes can be relied on to do that.
 func (f *frame) keepTasks(update *attempt) {
+	if !f.head.Fixed && f.plansAlone(update) {
+		return
+	}
 	x := update.more()
-	x.diverted = slices.ContainsFunc(f.tasks, func(t task) bool { return t.done != nil })
+	x.diverted = true
 	for _, t := range f.tasks {
 		switch {
-		case t.done != nil || !x.diverted && f.nodes[update.node].routesTo(t.node):
+		case t.done != nil:
 		case t.arg != nil:
 			x.sends = append(x.sends, task{node: t.node, arg: t.arg})
 		default:

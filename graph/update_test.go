@@ -8,15 +8,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
 )
 
 const greeter graph.Target[string] = "greet"
 
 // greeting starts a graph in which "a" runs first, and "greet" asks about its argument.
-func greeting(a graph.Node[sheet]) *graph.Builder[sheet] {
+func greeting(a graph.Node[sheet], options ...graph.NodeOption) *graph.Builder[sheet] {
 	b := sketch("other")
-	b.AddNode("a", a)
+	b.AddNode("a", a, options...)
 	graph.AddWorker(b, greeter, func(ctx context.Context, s *sheet, who string) error { return ask("greet "+who)(ctx, s) })
 	return inSeries(b, "a")
 }
@@ -40,37 +41,77 @@ func TestAnUpdateKeepsWhatGotoAndSendPlanned(t *testing.T) {
 
 func TestAnUpdateHasRoutesChooseAgain(t *testing.T) {
 	ok := succeeds(t)
-	b := greeting(func(ctx context.Context, _ *sheet) error { return graph.Goto(ctx, "other") })
+	b := greeting(say("a"))
 	b.AddConditionalEdges("a", func(ctx context.Context, s *sheet) (string, error) {
 		return graph.End, greeter.Send(ctx, fmt.Sprint(s.Log.Len()))
 	}, string(greeter))
 	thread := threadOf(t, b)
-	ok(thread.Invoke(t.Context(), nil, graph.PauseAfter("a")))
-	assert.Equal(t, []string{"other", "greet"}, ok(thread.Update(t.Context(), edit)).Next)
-	assert.Equal(t, []string{"greet 1"}, questionsOf(t, ok(thread.Continue(t.Context()))))
+	ok(thread.Invoke(t.Context(), nil))
+	for _, want := range []string{"greet 2", "greet 3"} {
+		ok(thread.Update(t.Context(), edit))
+		assert.Equal(t, []string{want}, questionsOf(t, ok(thread.Continue(t.Context()))))
+	}
 }
 
-func TestAnUpdateDoesNotPlanAFinishedTaskAgain(t *testing.T) {
-	ok := succeeds(t)
-	b := greeting(say("a"))
-	b.AddEdge("a", "other")
-	b.AddEdge("a", string(greeter))
-	thread := threadOf(t, b)
-	ok(thread.Invoke(t.Context(), nil))
-	updated := ok(thread.Update(t.Context(), edit))
-	assert.Equal(t, [][]string{{"greet"}, {"a", "other", "edited"}}, [][]string{updated.Next, updated.State.Log.Get()})
+func TestAnUpdateKeepsAPlanThatEdgesAloneDidNotMake(t *testing.T) {
+	jump := func(ctx context.Context, _ *sheet) error { return graph.Goto(ctx, string(greeter)) }
+	toOther := func(b *graph.Builder[sheet]) *graph.Builder[sheet] {
+		b.AddEdge("a", "other")
+		return b
+	}
+	halfDone := toOther(greeting(say("a")))
+	halfDone.AddEdge("a", string(greeter))
+	amongTargets := greeting(jump)
+	amongTargets.AddConditionalEdges("a", func(context.Context, *sheet) (string, error) { return graph.End, nil }, string(greeter))
+	const splitter graph.Target[string] = "split"
+	workers := greeting(func(ctx context.Context, _ *sheet) error { return splitter.Send(ctx, "ann", "bo") })
+	graph.AddWorker(workers, splitter, func(ctx context.Context, s *sheet, who string) error { return say(who)(ctx, s) })
+	workers.AddConditionalEdges(string(splitter), func(ctx context.Context, s *sheet) (string, error) {
+		who, _ := s.Log.Last()
+		return graph.End, greeter.Send(ctx, who)
+	}, string(greeter))
+
+	for name, c := range map[string]struct {
+		builder *graph.Builder[sheet]
+		options []graph.RunOption
+	}{
+		"a sibling has finished":          {builder: halfDone},
+		"a Goto chose a route's target":   {builder: amongTargets},
+		"each worker had its own route":   {builder: workers},
+		"the input said where to go":      {greeting(say("a")), []graph.RunOption{graph.GoingTo(string(greeter))}},
+		"the input went to the end":       {greeting(say("a")), []graph.RunOption{graph.GoingTo(graph.End)}},
+		"an error handler left the edges": {builder: toOther(greeting(failing(1, say("a")), graph.OnError(func(ctx context.Context, s *sheet, _ error) error { return jump(ctx, s) })))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ok, thread := succeeds(t), threadOf(t, c.builder)
+			before := ok(thread.Invoke(t.Context(), nil, c.options...))
+			for range 2 {
+				assert.Equal(t, before.Next, ok(thread.Update(t.Context(), edit)).Next)
+			}
+			after := ok(thread.Continue(t.Context()))
+			assert.Equal(t, questionsOf(t, before), questionsOf(t, after))
+			assert.Equal(t, append(before.State.Log.Get(), "edited", "edited"), after.State.Log.Get())
+		})
+	}
 }
 
 func TestAnUpdateRepeatsNoSideEffectUnlessToldTo(t *testing.T) {
 	pay := func(ctx context.Context, _ *sheet) error {
 		return errorOf(graph.Once(ctx, "pay", func(context.Context, string) (bool, error) { return true, nil }))
 	}
-	child := graph.New[sheet]("child")
-	child.AddNode("pay", pay)
-	child.AddNode("ask", ask("ok?"))
+	book := func(ctx context.Context, _ *sheet) error {
+		return checkpoint.AddHook(ctx, func(context.Context, any) error { return nil })
+	}
+	below := func(effect graph.Node[sheet]) *graph.Builder[sheet] {
+		child := graph.New[sheet]("child")
+		child.AddNode("effect", effect)
+		child.AddNode("ask", ask("ok?"))
+		return around(compiled(t, inSeries(child, "effect", "ask")))
+	}
 	for name, b := range map[string]*graph.Builder[sheet]{
-		"in a node":     lone(func(ctx context.Context, s *sheet) error { _ = pay(ctx, s); return ask("ok?")(ctx, s) }),
-		"in a subgraph": around(compiled(t, inSeries(child, "pay", "ask"))),
+		"in a node":            lone(func(ctx context.Context, s *sheet) error { _ = pay(ctx, s); return ask("ok?")(ctx, s) }),
+		"in a subgraph":        below(pay),
+		"a hook in a subgraph": below(book),
 	} {
 		t.Run(name, func(t *testing.T) {
 			thread := threadOf(t, b)
