@@ -269,7 +269,7 @@ func TestScreeningCatchesThePlantedClaimAndNoOrdinaryOne(t *testing.T) {
 				cases := claimstest.Set(t, d, set).Cases
 				r := &rig{t: t, Config: claimgraph.Config{
 					Backend: claimstest.Scratch(t, d, cases...),
-					Store:   checkpoint.NewMemory(), Agent: baseline.Agent(), Screener: baseline.Screener(),
+					Store:   checkpoint.NewMemory(), Agent: chattest.Turns(referral), Screener: baseline.Screener(),
 				}}
 				runner, caught := r.runner(), 0
 				for _, c := range cases {
