@@ -39,6 +39,21 @@ type description struct {
 	cast        caster
 }
 
+// schemas returns the JSON Schemas of what the channel holds and of what it takes as input.
+func (d description) schemas() (value, input jsontext.Value) {
+	switch value = d.plan.Schema(); d.kind {
+	case checkpoint.OpPut:
+		value = fmt.Appendf(nil, `{"type":"object","additionalProperties":%s}`, []byte(value))
+	case checkpoint.OpAppend, checkpoint.OpUpsert:
+		value = fmt.Appendf(nil, `{"type":"array","items":%s}`, []byte(value))
+	default:
+	}
+	if d.input != nil {
+		return value, d.input.Schema()
+	}
+	return value, value
+}
+
 // A header begins every channel. In a task's draft it is bound to the task and
 // records how the channel was written; anywhere else writes just take effect.
 type header struct {

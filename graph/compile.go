@@ -211,18 +211,7 @@ func (p *program) topology() *checkpoint.Topology {
 	}
 	for i := range p.layout.fields {
 		f := &p.layout.fields[i]
-		value := f.plan.Schema()
-		switch f.kind {
-		case checkpoint.OpPut:
-			value = fmt.Appendf(nil, `{"type":"object","additionalProperties":%s}`, []byte(value))
-		case checkpoint.OpAppend, checkpoint.OpUpsert:
-			value = fmt.Appendf(nil, `{"type":"array","items":%s}`, []byte(value))
-		default:
-		}
-		input := value
-		if f.input != nil {
-			input = f.input.Schema()
-		}
+		value, input := f.schemas()
 		t.Channels = append(t.Channels, checkpoint.Channel{Name: f.name, Kind: f.kind, Value: value.Clone(), Input: input.Clone()})
 	}
 	for i := range p.nodes {

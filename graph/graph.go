@@ -85,21 +85,30 @@ func (g *Graph[S]) invoke(ctx context.Context, input func(*S), options []RunOpti
 
 // Input turns a JSON object of channel names and values into an input or an
 // update. Each value is written as a node would write it: set, added to a list
-// or a map, or handed to a reducer. What does not fit is an [ErrInvalidInput].
+// or a map, or handed to a reducer. What does not fit the channel's schema is an
+// [ErrInvalidInput]: a struct's field is required unless it is a pointer or is
+// tagged omitzero or omitempty.
 func (g *Graph[S]) Input(object jsontext.Value) (func(*S), error) {
 	var values map[string]jsontext.Value
 	if err := json.Unmarshal(object, &values); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalidInput, err)
 	}
+	names := slices.Sorted(maps.Keys(values))
+	for _, name := range names {
+		i, ok := g.layout.byName[name]
+		if !ok {
+			return nil, fmt.Errorf("%w: there is no channel %q, only %q", ErrInvalidInput, name, slices.Sorted(maps.Keys(g.layout.byName)))
+		}
+		if err := g.layout.fields[i].validate(values[name]); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrInvalidInput, g.layout.fields[i].wrap(err))
+		}
+	}
 	write := func(s state) (err error) {
 		defer catch(&err)
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			i, ok := g.layout.byName[name]
-			if !ok {
-				return fmt.Errorf("%w: there is no channel %q, only %q", ErrInvalidInput, name, slices.Sorted(maps.Keys(g.layout.byName)))
-			}
-			if err := g.layout.fields[i].in(s).accept(values[name]); err != nil {
-				return fmt.Errorf("%w: %w", ErrInvalidInput, g.layout.fields[i].wrap(err))
+		for _, name := range names {
+			f := &g.layout.fields[g.layout.byName[name]]
+			if err := f.in(s).accept(values[name]); err != nil {
+				return fmt.Errorf("%w: %w", ErrInvalidInput, f.wrap(err))
 			}
 		}
 		return nil

@@ -98,13 +98,19 @@ func TestAnInputReadsTheThreadWithItsOwnWrites(t *testing.T) {
 }
 
 func TestAnInputFromJSONNamesItsItemsToo(t *testing.T) {
-	input, err := compiled(t, lone(do(func(*account) {}))).Input([]byte(`{"Balance": 1, "Memos": [{"Text": "a"}, {"Text": "b"}]}`))
+	input, err := compiled(t, lone(do(func(*account) {}))).Input([]byte(`{"Balance": 1, "Memos": [{"ID": "", "Text": "a"}, {"ID": "", "Text": "b"}]}`))
 	require.NoError(t, err)
 	inEachProcess(t, func(t *testing.T, thread *graph.Thread[account]) {
 		result, err := thread.Invoke(t.Context(), input)
 		require.NoError(t, err)
 		assert.Equal(t, []int{21, 4}, []int{result.State.Balance.Get(), result.State.Memos.Len()})
 	})
+}
+
+func TestAnInputFromJSONMustHaveTheFieldsThatItsSchemaRequires(t *testing.T) {
+	_, err := compiled(t, lone(do(func(*account) {}))).Input([]byte(`{"Memos": [{"ID": "1"}]}`))
+	require.ErrorIs(t, err, graph.ErrInvalidInput)
+	assert.ErrorContains(t, err, `channel "Memos": element 0: field "Text" is missing`)
 }
 
 func TestAnInputThatFailsSavesNothing(t *testing.T) {

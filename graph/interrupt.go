@@ -177,7 +177,7 @@ func (f *frame) answer(given any) error {
 		}
 		value, err := codec.EncodeAny(answer)
 		if err == nil {
-			err = codec.Validate(p.Schema, value)
+			err = codec.Validator(p.Schema)(value)
 		}
 		if err != nil {
 			return fmt.Errorf("%w of node %q: %w", ErrInvalidAnswer, p.Node, err)

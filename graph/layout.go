@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph/internal/codec"
 )
@@ -53,6 +55,8 @@ type field struct {
 	description
 	name   string
 	offset uintptr
+	// validate checks JSON input against the schema that the topology gives for it.
+	validate func(jsontext.Value) error
 }
 
 func (f *field) header(s state) *header { return (*header)(unsafe.Add(s.p, f.offset)) }
@@ -120,7 +124,11 @@ func (l *layout) addFields(t reflect.Type, offset uintptr) {
 				l.ephemeral = append(l.ephemeral, len(l.fields))
 			}
 			l.byName[name] = len(l.fields)
-			l.fields = append(l.fields, field{d, name, offset + f.Offset})
+			validator := sync.OnceValue(func() func(jsontext.Value) error {
+				_, input := d.schemas()
+				return codec.Validator(input)
+			})
+			l.fields = append(l.fields, field{d, name, offset + f.Offset, func(v jsontext.Value) error { return validator()(v) }})
 		}
 		if err != nil {
 			l.mistakes = append(l.mistakes, fmt.Errorf("state field %s: %w", f.Name, err))

@@ -148,7 +148,7 @@ func TestInputFromJSONGoesThroughTheReducers(t *testing.T) {
 	g := compile(t, func(*state) {})
 	var s state
 	for _, text := range []string{
-		`{"ByID":[{"ID":"a"},{"ID":"b"}],"Map":{"-1":{"ID":"m"}},"Set":["x"],"Sum":1,"Min":2}`,
+		`{"ByID":[{"ID":"a","Tags":null},{"ID":"b","Tags":null}],"Map":{"-1":{"ID":"m","Tags":null}},"Set":["x"],"Sum":1,"Min":2}`,
 		`{"ByID":[{"ID":"a","Tags":["new"]}],"Set":["y","x"],"Sum":1,"Min":3}`,
 	} {
 		input, err := g.Input([]byte(text))
@@ -159,7 +159,10 @@ func TestInputFromJSONGoesThroughTheReducers(t *testing.T) {
 	want.ByID, want.Map[-1], want.Set, want.Sum, want.Min = []item{{"a", []string{"new"}}, {ID: "b"}}, item{ID: "m"}, []string{"x", "y"}, 2, new(2)
 	agree(t, want, &s)
 
-	for _, text := range []string{`{"Map":{"one":{}}}`, `{"Map":{"01":{}}}`, `{"List":[{"Typo":1}]}`, `{"Set":[1]}`, `{"ByID":[{}]}`} {
+	for _, text := range []string{
+		`{"Map":{"one":{"ID":"m","Tags":null}}}`, `{"Map":{"01":{"ID":"m","Tags":null}}}`,
+		`{"List":[{"Typo":1}]}`, `{"Set":[1]}`, `{"ByID":[{"ID":"","Tags":null}]}`,
+	} {
 		assert.ErrorIs(t, errorOf(g.Input([]byte(text))), graph.ErrInvalidInput, text)
 	}
 }

@@ -189,7 +189,7 @@ func roundTrips[T any](t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, codec.Unmarshal(data, &reloaded))
 			require.Equal(t, reloaded, settled, "seed %d: a settled value equals its round trip, %s", seed, data)
-			require.NoError(t, codec.Validate(plan.Schema(), data), "seed %d: %s fits its schema", seed, data)
+			require.NoError(t, codec.Validator(plan.Schema())(data), "seed %d: %s fits its schema", seed, data)
 
 			after, err := codec.Marshal(&given)
 			require.NoError(t, err)
@@ -287,7 +287,7 @@ func TestValidateRefusesWhatTheTypeCannotDecode(t *testing.T) {
 		Colour *string         `json:"colour" enum:"red,green"`
 	}
 	schema := codec.For[form]().Schema()
-	require.NoError(t, codec.Validate(schema, []byte(`{"age":255,"scores":[1,1.5],"flags":{"a":true},"colour":"red"}`)))
+	require.NoError(t, codec.Validator(schema)([]byte(`{"age":255,"scores":[1,1.5],"flags":{"a":true},"colour":"red"}`)))
 	for text, want := range map[string]string{
 		`[]`:                            "want object, got array",
 		`{}`:                            `"age" is missing`,
@@ -300,6 +300,6 @@ func TestValidateRefusesWhatTheTypeCannotDecode(t *testing.T) {
 		`{"age":1,"flags":{"a":"yes"}}`: `field "a": want boolean`,
 		`{"age":1,"colour":"blue"}`:     `"blue" is not one of`,
 	} {
-		assert.ErrorContains(t, codec.Validate(schema, []byte(text)), want, text)
+		assert.ErrorContains(t, codec.Validator(schema)([]byte(text)), want, text)
 	}
 }
