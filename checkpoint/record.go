@@ -96,6 +96,8 @@ type Plan struct {
 	// Due the deferred nodes that wait for their turn.
 	Joins []Join   `json:"joins,omitzero"`
 	Due   []string `json:"due,omitzero"`
+	// Deadlines are those of the questions that an amending update withdrew.
+	Deadlines []Deadline `json:"deadlines,omitempty"`
 	// Pause reports that a breakpoint stopped the run here.
 	Pause bool `json:"pause,omitzero"`
 }
@@ -120,6 +122,13 @@ type Join struct {
 	From    []string `json:"from"`
 	To      string   `json:"to"`
 	Arrived []string `json:"arrived"`
+}
+
+// A Deadline holds for a question that a task of Node is to ask again.
+type Deadline struct {
+	Node string    `json:"node"`
+	Key  string    `json:"key"`
+	Time time.Time `json:"time"`
 }
 
 // OpKind is what an [Op] does to a channel's JSON value.

@@ -92,9 +92,8 @@ func (t *Thread[S]) carryOn(f *frame, next how) (_ *Snapshot[S], err error) {
 	} else if len(f.tasks) > 0 {
 		status = Paused
 	}
-	var pending []checkpoint.Pending
-	f.session.View(func() { pending = f.head.Pending() })
-	status, wakeAt := standing(status, pending)
+	var wakeAt time.Time
+	f.session.View(func() { status, wakeAt = standing(status, f.head, f.head.Pending()) })
 	f.session.SetStatus(status, wakeAt)
 	if closeErr := f.session.Close(); closeErr != nil {
 		if errors.Is(err, closeErr) {
@@ -139,13 +138,19 @@ func (f *frame) begin(c *call, act action, row checkpoint.Thread) (next how, err
 }
 
 // standing refines why a run stopped by what it waits for, and says when to wake it.
-func standing(status Status, pending []checkpoint.Pending) (_ Status, wakeAt time.Time) {
+func standing(status Status, head *checkpoint.Checkpoint, pending []checkpoint.Pending) (_ Status, wakeAt time.Time) {
+	wakeBy := func(t time.Time) {
+		if !t.IsZero() && (wakeAt.IsZero() || t.Before(wakeAt)) {
+			wakeAt = t
+		}
+	}
 	asks := false
 	for _, p := range pending {
 		asks = asks || !p.Sleep
-		if !p.Deadline.IsZero() && (wakeAt.IsZero() || p.Deadline.Before(wakeAt)) {
-			wakeAt = p.Deadline
-		}
+		wakeBy(p.Deadline)
+	}
+	for _, d := range awaited(head) {
+		wakeBy(d.Time)
 	}
 	switch {
 	case status == Paused && asks:

@@ -150,6 +150,9 @@ func (f *frame) checkpoint(source checkpoint.Source, by, input *attempt, set []i
 	}
 	p := &checkpoint.Plan{Step: int(f.step), Source: source, Pause: f.pause, Due: f.names(f.scheduler.Due), Discard: f.discard, Amends: f.amending, Fixed: f.fixed}
 	r.Plan, r.Schema, r.Request = p, f.schema, f.request
+	if f.amending && !f.discard {
+		p.Deadlines = f.deadlinesToCarry()
+	}
 	f.request, f.discard = "", false
 	switch {
 	case f.head != nil:

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -101,6 +102,8 @@ func (a *attempt) ask(q checkpoint.Question, decode func(jsontext.Value) error) 
 	switch {
 	case last.ID == "" && q.Sleep && !q.Deadline.After(time.Now()):
 		return nil
+	case last.ID == "" && !q.Sleep && !q.Deadline.IsZero():
+		q.Deadline = cmp.Or(a.carriedDeadline(q.Slot), q.Deadline)
 	case last.ID == "":
 	case last.Sleep != q.Sleep || !bytes.Equal(last.Value, q.Value):
 		q.Reason = "the node now asks something other than what was shown"
@@ -155,6 +158,8 @@ func (f *frame) answer(given any) error {
 	pending := slices.DeleteFunc(f.head.Pending(), func(p checkpoint.Pending) bool { return p.Sleep })
 	answers, byID := given.(Answers)
 	switch {
+	case len(pending) == 0 && f.session.Log().Thread.Status == Paused:
+		return fmt.Errorf("%w: the thread is paused; continue it, so that its tasks can ask", ErrNoQuestion)
 	case len(pending) == 0:
 		return fmt.Errorf("%w: the thread is %s", ErrNoQuestion, f.session.Log().Thread.Status)
 	case byID && len(answers) == 0:

@@ -185,8 +185,8 @@ func GoingTo(nodes ...string) RunOption {
 	return runOption(func(c *call) { c.goingTo = append(c.goingTo, nodes...) })
 }
 
-// DiscardPending has [Thread.Invoke] or [Thread.Update] drop an unfinished step, with its
-// interrupts and results.
+// DiscardPending has [Thread.Invoke] or [Thread.Update] drop the results and
+// interrupts of an unfinished step. Invoke drops its tasks too.
 func DiscardPending() RunOption { return runOption(func(c *call) { c.discard = true }) }
 
 func (s *settings) resolve(p *program) error {

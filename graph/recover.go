@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/superstep-go/superstep/checkpoint"
 )
@@ -20,7 +21,8 @@ func (t *Thread[S]) Recover(ctx context.Context, options ...RunOption) (*Snapsho
 
 func (t *Thread[S]) recover(ctx context.Context, options []RunOption) (result *Snapshot[S], due bool, err error) {
 	result, err = t.act(ctx, options, action{begin: func(f *frame, _ *call) (how, error) {
-		if due = f.session.Log().Thread.Status == Running || slices.ContainsFunc(f.head.Pending(), expired); due {
+		status, wakeAt := standing(f.session.Log().Thread.Status, f.head, f.head.Pending())
+		if due = status == Running || !wakeAt.IsZero() && !wakeAt.After(time.Now()); due {
 			return recovering, nil
 		}
 		return untouched, nil

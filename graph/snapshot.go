@@ -190,7 +190,7 @@ func (t *Thread[S]) snapshotOf(f *frame, status Status, revision int64) *Snapsho
 	}
 	s := newSnapshot[S](f.head, view)
 	pending := f.head.Pending()
-	s.Status, s.WakeAt = standing(status, pending)
+	s.Status, s.WakeAt = standing(status, f.head, pending)
 	s.Next, s.Subgraphs = f.next(), t.step(f.head.ID, revision).subgraphs(f.head, f.head.Progress)
 	for _, p := range pending {
 		if !p.Sleep {

@@ -14,9 +14,12 @@ import (
 //
 // By default it amends the step of the node that ran last. If only that node's edges
 // and routes planned the tasks, and none has finished, the routes choose again.
-// Otherwise the unfinished tasks stay. They start afresh, so if one has had a side
-// effect, the error is [ErrUnfinished]. With [As] or [GoingTo], what that plans
-// replaces all the unfinished tasks.
+// Otherwise the unfinished tasks stay. With [As] or [GoingTo], what that plans
+// replaces them.
+//
+// Either way they start afresh: open questions are withdrawn until [Thread.Continue]
+// has them asked again. An amending update keeps their deadlines. If it would repeat a
+// side effect or a [Sleep], the error is [ErrUnfinished], unless given [DiscardPending].
 func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunOption) (*Snapshot[S], error) {
 	return t.act(ctx, options, action{creates: true, writes: true, impersonates: true, input: inputOf(update), begin: (*frame).update})
 }
@@ -26,11 +29,17 @@ func (f *frame) update(c *call) (how, error) {
 	if err != nil {
 		return 0, err
 	}
-	if f.discard = c.discard && f.head != nil; f.head != nil && !c.discard {
-		f.amending = c.as == "" && c.goingTo == nil
-		if err := f.standToUpdate(); err != nil {
-			return 0, err
-		}
+	if f.head != nil {
+		f.discard, f.amending = c.discard, c.as == "" && c.goingTo == nil
+	}
+	if f.amending || f.head != nil && !c.discard {
+		err = f.standToUpdate()
+	}
+	if err == nil && f.amending && !c.discard {
+		err = f.checkRestart()
+	}
+	if err != nil {
+		return 0, err
 	}
 	return stay, f.write(checkpoint.FromUpdate, as, c.input, c.goingTo)
 }
@@ -50,20 +59,30 @@ func (f *frame) impersonate(c *call) (schedule.Node, error) {
 }
 
 // standToUpdate restores the head's step for an update to commit, without its
-// results if they conflict.
+// results if they conflict or are to be discarded.
 func (f *frame) standToUpdate() error {
 	if err := f.standAt(f.head); err != nil {
 		return err
 	}
-	if _, err := f.view(); err != nil {
+	if _, err := f.view(); err != nil || f.discard {
 		f.discard = true
 		for i := range f.tasks {
 			f.tasks[i].done = nil
 		}
 	}
+	return nil
+}
+
+// checkRestart reports whether starting the unfinished tasks afresh would do harm.
+func (f *frame) checkRestart() error {
 	for i, t := range f.tasks {
-		if f.amending && t.done == nil && hadEffects(*f.head.TaskLog(i)) {
-			return fmt.Errorf("an update would have node %q repeat its side effects, unless that is asked for with graph.As: %w", f.nodes[t.node].name, ErrUnfinished)
+		if t.done == nil && hadEffects(*f.head.TaskLog(i)) {
+			return fmt.Errorf("an update would start node %q afresh, and repeat its side effects: %w", f.nodes[t.node].name, ErrUnfinished)
+		}
+	}
+	for _, p := range f.head.Pending() {
+		if p.Sleep {
+			return fmt.Errorf("an update would start the sleep of node %q afresh: %w", p.Node, ErrUnfinished)
 		}
 	}
 	return nil

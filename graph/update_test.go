@@ -2,8 +2,11 @@ package graph_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -112,13 +115,60 @@ func TestAnUpdateRepeatsNoSideEffectUnlessToldTo(t *testing.T) {
 		"in a node":            lone(func(ctx context.Context, s *sheet) error { _ = pay(ctx, s); return ask("ok?")(ctx, s) }),
 		"in a subgraph":        below(pay),
 		"a hook in a subgraph": below(book),
+		"a sleep":              lone(func(ctx context.Context, _ *sheet) error { return graph.Sleep(ctx, time.Hour) }),
 	} {
 		t.Run(name, func(t *testing.T) {
 			thread := threadOf(t, b)
 			succeeds(t)(thread.Invoke(t.Context(), nil))
 			require.ErrorIs(t, errorOf(thread.Update(t.Context(), edit)), graph.ErrUnfinished)
-			assert.Len(t, succeeds(t)(thread.State(t.Context())).Interrupts, 1)
-			assert.Equal(t, graph.Paused, succeeds(t)(thread.Update(t.Context(), edit, graph.As(graph.Start))).Status)
+			assert.Len(t, pastOf(t, thread), 1)
+			assert.Len(t, succeeds(t)(thread.Update(t.Context(), edit, graph.DiscardPending())).Next, 1)
+		})
+	}
+}
+
+func TestAnUpdateThatDiscardsStillKeepsWhatGotoPlanned(t *testing.T) {
+	ok := succeeds(t)
+	thread := threadOf(t, greeting(func(ctx context.Context, _ *sheet) error { return graph.Goto(ctx, "other", string(greeter)) }))
+	require.Equal(t, []string{"other"}, ok(thread.Invoke(t.Context(), nil)).State.Log.Get())
+	updated := ok(thread.Update(t.Context(), edit, graph.DiscardPending()))
+	assert.Equal(t, [][]string{{"greet", "other"}, {"edited"}}, [][]string{updated.Next, updated.State.Log.Get()})
+}
+
+func TestAnUpdateNeitherMovesNorLosesADeadline(t *testing.T) {
+	const waiter graph.Target[time.Duration] = "wait"
+	waiting := func() *graph.Builder[sheet] {
+		b := lone(func(ctx context.Context, _ *sheet) error { return waiter.Send(ctx, time.Hour, 2*time.Hour) })
+		graph.AddWorker(b, waiter, func(ctx context.Context, s *sheet, d time.Duration) error {
+			_, err := graph.Interrupt[bool](ctx, s.Log.Len(), graph.Deadline(d))
+			if errors.Is(err, graph.ErrDeadline) {
+				return say("missed "+d.String())(ctx, s)
+			}
+			return err
+		})
+		return b
+	}
+	for _, b := range []*graph.Builder[sheet]{waiting(), around(compiled(t, waiting()))} {
+		synctest.Test(t, func(t *testing.T) {
+			ok, g := succeeds(t), remembering(t, b)
+			thread := g.Thread("t")
+			first := ok(thread.Invoke(t.Context(), nil))
+			for range 2 {
+				time.Sleep(30 * time.Minute)
+				assert.Equal(t, first.WakeAt, ok(thread.Update(t.Context(), edit)).WakeAt)
+			}
+			woken, err := g.Recover(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, []string{"t"}, woken)
+			for i, q := range ok(thread.State(t.Context())).Interrupts {
+				assert.Equal(t, first.Interrupts[i].Deadline, q.Deadline)
+			}
+			time.Sleep(time.Hour)
+			assert.Equal(t, []string{"edited", "edited", "missed 1h0m0s", "missed 2h0m0s"}, ok(thread.Recover(t.Context())).State.Log.Get())
+
+			updated := pastOf(t, thread)
+			again := ok(thread.Replay(t.Context(), updated[len(updated)-2].ID))
+			assert.True(t, again.WakeAt.After(time.Now()), "a replay asks anew")
 		})
 	}
 }

@@ -92,7 +92,7 @@ func (p *player[S]) begin(ctx context.Context, turn *course) (err error) {
 	case plan.Source == checkpoint.FromInput:
 		_, err = p.thread.Invoke(ctx, nil, options...)
 	case plan.Amends:
-		_, err = p.thread.Update(ctx, nil)
+		_, err = p.thread.Update(ctx, nil, options...)
 	default:
 		_, err = p.thread.Update(ctx, nil, append(options, graph.As(plan.By))...)
 	}

@@ -136,6 +136,17 @@ func filing(store checkpoint.Store, pay func() (string, error)) *graph.Graph[fol
 	return must(b.Compile(graph.WithCheckpointer(store)))
 }
 
+// timed asks one question, which has so long to be answered.
+func timed(store checkpoint.Store, wait time.Duration) *graph.Thread[folder] {
+	b := graph.New[folder]("timed")
+	b.AddNode("ask", func(ctx context.Context, _ *folder) error {
+		_, err := graph.Interrupt[bool](ctx, "in time?", graph.Deadline(wait))
+		return err
+	})
+	b.AddEdge(graph.Start, graph.End)
+	return must(b.Compile(graph.WithCheckpointer(store))).Thread("amended")
+}
+
 func writeThreads(t *testing.T, store checkpoint.Store) {
 	ctx, pay := t.Context(), func() (string, error) { return receipt, nil }
 	g := filing(store, pay)
@@ -156,10 +167,19 @@ func writeThreads(t *testing.T, store checkpoint.Store) {
 		must(thread.Continue(ctx))
 	}
 	must(checkpoint.Prune(ctx, store, "pruned", checkpoint.Retention{Last: 3}))
+	must(timed(store, -time.Second).Invoke(ctx, nil, graph.GoingTo("ask")))
+	must(timed(store, -time.Second).Update(ctx, nil))
 }
 
 func resumeThreads(t *testing.T, plain checkpoint.Store) {
 	ctx := t.Context()
+	t.Run("amended", func(t *testing.T) {
+		thread := timed(plain, time.Hour)
+		must(thread.Update(ctx, nil))
+		asked := must(thread.Continue(ctx)).Interrupts
+		require.Len(t, asked, 1)
+		assert.True(t, asked[0].Deadline.Before(time.Now()), "it keeps its first deadline")
+	})
 	for id, want := range map[string]struct {
 		status      graph.Status
 		lines       []string
