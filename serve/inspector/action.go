@@ -18,8 +18,9 @@ import (
 const largestAction = 4 << 20
 
 var (
-	errReadOnly = errors.New("the inspector was not given this thread's graph, so it can only read")
-	errMovedOn  = errors.New("the thread has changed since this page showed it; look again before you act")
+	errReadOnly    = errors.New("the inspector was not given this thread's graph, so it can only read")
+	errMovedOn     = errors.New("the thread has changed since this page showed it; look again before you act")
+	errWouldRepeat = errors.New("a waiting task would start afresh, and repeat a side effect or a sleep; choose Re-run to allow that")
 )
 
 // An action is what a page's form asks for.
@@ -68,7 +69,13 @@ func (d graphDriver[S]) start(ctx context.Context, a action) (iter.Seq2[graph.Ev
 	if err != nil {
 		return nil, err
 	}
-	if _, err := thread.Update(ctx, edits, graph.At(a.At), graph.As(a.As)); err != nil || a.Do == "edit" {
+	options := []graph.RunOption{graph.At(a.At), graph.As(a.As)}
+	if a.Do == "rerun" && a.As == "" {
+		options = append(options, graph.DiscardPending()) // the form has listed the side effects that happen again
+	}
+	if _, err := thread.Update(ctx, edits, options...); errors.Is(err, graph.ErrUnfinished) {
+		return nil, errWouldRepeat
+	} else if err != nil || a.Do == "edit" {
 		return nil, err
 	}
 	return stream.Continue(ctx), nil

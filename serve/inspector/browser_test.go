@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -283,4 +284,49 @@ func TestStoredTextStaysTextAndFitsEveryScreen(t *testing.T) {
 		backgrounds[page.Background] = true
 	}
 	assert.Len(t, backgrounds, 2, "one light and one dark")
+}
+
+func TestEditsAtAWaitingSubgraphAreRefusedUnlessItIsRerun(t *testing.T) {
+	b, holds := browsertest.New(t), new(atomic.Int32)
+	inner := graph.New[order]("refund")
+	inner.AddNode("ask", func(ctx context.Context, o *order) error {
+		if _, err := graph.Once(ctx, "hold", func(context.Context, string) (int32, error) { return holds.Add(1), nil }); err != nil {
+			return err
+		}
+		_, err := graph.Interrupt[bool](ctx, o.Amount.Get())
+		return err
+	})
+	inner.AddEdge(graph.Start, "ask")
+	refund, err := inner.Compile()
+	require.NoError(t, err)
+	outer := graph.New[order]("desk")
+	outer.AddNode("intake", func(ctx context.Context, _ *order) error { return graph.Goto(ctx, "support", "log") }, graph.GoesTo("support", "log"))
+	outer.AddSubgraph("support", refund)
+	outer.AddNode("log", func(_ context.Context, o *order) error {
+		o.Notes.Append(fmt.Sprint("logged ", o.Amount.Get()))
+		return nil
+	})
+	outer.AddEdge(graph.Start, "intake")
+	g, err := outer.Compile(graph.WithCheckpointer(checkpoint.NewMemory()))
+	require.NoError(t, err)
+	_, err = g.Thread("t").Invoke(t.Context(), func(o *order) { o.Amount.Set(5) })
+	require.NoError(t, err)
+
+	b.Open(serve(t, g.Checkpointer(), inspector.WithGraph(g)).thread("t") + "&tab=rerun")
+	assert.Equal(t, []string{"(keep what is planned)", graph.Start, "intake", "log", "support"}, b.Texts("[name=as] option"))
+	assert.Equal(t, []string{"start", "intake", "log", "support"}, b.Texts(".node .name"), "no edge leads to the end")
+	b.Click("[data-key=amount] summary")
+	b.Fill("[data-key=amount] textarea", "777")
+	b.Click("[value=edit]")
+	b.WaitText("form[id^=rerun] p.error", "choose Re-run")
+	b.Screenshot("waiting")
+	assert.EqualValues(t, 1, holds.Load())
+
+	b.Click("[value=rerun]")
+	b.WaitText("#waits", "777")
+	b.WaitText(".bar .status", "interrupted")
+	assert.EqualValues(t, 2, holds.Load())
+	state, err := g.Thread("t").Resume(t.Context(), true)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"logged 777"}, state.State.Notes.Get())
 }

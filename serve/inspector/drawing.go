@@ -105,7 +105,7 @@ func draw(st *stretch) *drawing {
 		}
 	}
 	s.markNext(st)
-	if s.box(checkpoint.End); len(s.Nodes) > mostNodes || len(s.Edges) > mostEdges {
+	if len(s.Nodes) > mostNodes || len(s.Edges) > mostEdges {
 		return nil
 	}
 	s.arrange()
@@ -171,15 +171,17 @@ func (s *sketch) markNext(st *stretch) {
 			b.State = state
 		}
 	}
-	if len(st.at.Tasks) == 0 {
-		s.box(checkpoint.End).State = "visited"
+	if end := s.boxes[checkpoint.End]; end != nil && len(st.at.Tasks) == 0 {
+		end.State = "visited"
 	}
 }
 
 func (s *sketch) arrange() {
 	const height, letterWidth, padding = 34, 7.6, 40
 	start, end := s.boxes[checkpoint.Start], s.boxes[checkpoint.End]
-	s.Nodes = append(slices.DeleteFunc(s.Nodes, func(b *box) bool { return b == end }), end)
+	if end != nil { // an edge leads there
+		s.Nodes = append(slices.DeleteFunc(s.Nodes, func(b *box) bool { return b == end }), end)
+	}
 	width := 104.0
 	for _, b := range s.Nodes {
 		width = max(width, math.Round(float64(utf8.RuneCountInString(b.Label))*letterWidth)+padding)
@@ -195,7 +197,7 @@ func (s *sketch) arrange() {
 	for i, a := range s.Edges {
 		edges[i] = layered.Edge{From: index[a.From], To: index[a.To]}
 	}
-	layout := layered.Arrange(widths, height, edges)
+	layout := layered.Arrange(widths, height, edges, end != nil)
 	s.Width, s.Height = math.Round(layout.Size.X), layout.Size.Y
 	for i, b := range s.Nodes {
 		b.X, b.Y = math.Round(layout.Centres[i].X), layout.Centres[i].Y

@@ -223,3 +223,14 @@ func TestGoingFarBackSkipsTheStepsBetween(t *testing.T) {
 		assert.Less(t, store.read.Load(), int64(1000))
 	}
 }
+
+func TestARerunWithEditsHasARouteChooseAgain(t *testing.T) {
+	s := newShop(t)
+	head := s.order(t, "o-1", 500)
+	ui := inspector.New(s.store, inspector.WithGraph(s.Graph))
+	action := fmt.Sprintf(`{"do":"rerun","thread":"o-1","version":%q,"at":"%d","value":{"amount":5}}`, get(ui, "/?thread=o-1").Header().Get("ETag"), head.ID)
+	w := send(ui, request(http.MethodPost, "/act", action))
+	require.Equal(t, http.StatusOK, w.Code, w.Body)
+	assert.Contains(t, s.state(t, "o-1").State.Notes.Get(), "shipped", "a small order needs no review")
+	assert.EqualValues(t, 1, s.charges.Load())
+}

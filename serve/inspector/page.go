@@ -73,7 +73,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case is(errReadOnly, checkpoint.ErrEncrypted):
 		return http.StatusForbidden
-	case is(errMovedOn, graph.ErrBusy, graph.ErrUnfinished, graph.ErrNoQuestion, graph.ErrDeadline):
+	case is(errMovedOn, errWouldRepeat, graph.ErrBusy, graph.ErrUnfinished, graph.ErrNoQuestion, graph.ErrDeadline):
 		return http.StatusConflict
 	default:
 		return http.StatusInternalServerError

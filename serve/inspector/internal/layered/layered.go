@@ -38,8 +38,8 @@ type cell struct {
 func (c *cell) isNode() bool { return c.width > 0 }
 
 // Arrange lays out nodes of the given sizes, all of one height. The first node
-// is the entry, and the last the exit, which is put below all the others.
-func Arrange(widths []float64, height float64, edges []Edge) Layout {
+// is the entry, and if there is an exit it is the last, which is put below all the others.
+func Arrange(widths []float64, height float64, edges []Edge, exit bool) Layout {
 	nodes := make([]*cell, len(widths))
 	var rows [][]*cell
 	add := func(c *cell) *cell {
@@ -49,7 +49,7 @@ func Arrange(widths []float64, height float64, edges []Edge) Layout {
 		rows[c.row] = append(rows[c.row], c)
 		return c
 	}
-	for i, row := range rank(len(widths), edges) {
+	for i, row := range rank(len(widths), edges, exit) {
 		nodes[i] = add(&cell{row: row, width: widths[i]})
 	}
 	chains := make([][]*cell, len(edges)) // each from the top down
@@ -87,7 +87,7 @@ func Arrange(widths []float64, height float64, edges []Edge) Layout {
 
 // rank gives each node a row below those of all that lead to it, not counting
 // the edges that close a cycle.
-func rank(n int, edges []Edge) []int {
+func rank(n int, edges []Edge, exit bool) []int {
 	targets := make([][]int, n)
 	for _, e := range edges {
 		targets[e.From] = append(targets[e.From], e.To)
@@ -119,7 +119,7 @@ func rank(n int, edges []Edge) []int {
 			}
 		}
 	}
-	if n > 1 {
+	if exit && n > 1 {
 		rows[n-1] = slices.Max(rows[:n-1]) + 1
 	}
 	return rows

@@ -21,7 +21,7 @@ func TestNothingOverlapsAndEveryEdgeJoinsItsNodes(t *testing.T) {
 		edges := rapid.SliceOfDistinct(rapid.Custom(func(t *rapid.T) layered.Edge {
 			return layered.Edge{From: node.Draw(t, "from"), To: node.Draw(t, "to")}
 		}), rapid.ID).Draw(t, "edges")
-		l := layered.Arrange(widths, height, edges)
+		l := layered.Arrange(widths, height, edges, rapid.Bool().Draw(t, "exit"))
 
 		touches := func(p layered.Point, i int) bool {
 			return math.Abs(p.X-l.Centres[i].X) <= widths[i]/2 && math.Abs(p.Y-l.Centres[i].Y) <= height/2
@@ -52,13 +52,18 @@ func joining(ends ...int) (edges []layered.Edge) {
 }
 
 func TestAChainIsStraightWhateverPassesIt(t *testing.T) {
-	l := layered.Arrange([]float64{70, 100, 100, 100, 70}, height, joining(0, 1, 1, 2, 2, 3, 3, 4, 1, 4, 3, 1))
+	l := layered.Arrange([]float64{70, 100, 100, 100, 70}, height, joining(0, 1, 1, 2, 2, 3, 3, 4, 1, 4, 3, 1), true)
 	for _, c := range l.Centres {
 		assert.InDelta(t, l.Centres[0].X, c.X, 0.5)
 	}
 }
 
 func TestEdgesThatNeedNotCrossDoNot(t *testing.T) {
-	l := layered.Arrange([]float64{70, 70, 70, 70, 70, 70}, height, joining(0, 1, 0, 2, 1, 4, 2, 3, 3, 5, 4, 5))
+	l := layered.Arrange([]float64{70, 70, 70, 70, 70, 70}, height, joining(0, 1, 0, 2, 1, 4, 2, 3, 3, 5, 4, 5), true)
 	assert.Equal(t, l.Centres[1].X < l.Centres[2].X, l.Centres[4].X < l.Centres[3].X)
+}
+
+func TestWithoutAnExitTheLastNodeStaysBesideItsSibling(t *testing.T) {
+	l := layered.Arrange([]float64{70, 70, 70}, height, joining(0, 1, 0, 2), false)
+	assert.Equal(t, l.Centres[1].Y, l.Centres[2].Y)
 }
