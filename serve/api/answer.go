@@ -18,7 +18,10 @@ import (
 
 // answers reads resume as answers by interrupt id if it can, and else as the one answer.
 func answers(head *untyped.Snapshot, resume jsontext.Value) (map[string]jsontext.Value, error) {
-	if head == nil || len(head.Interrupts) == 0 {
+	if head != nil && head.Status == graph.Paused {
+		return nil, refuse(http.StatusConflict, "command.resume: the thread is paused, with no open question; "+
+			"continue it first, with a run that has no input, so that its nodes can ask")
+	} else if head == nil || len(head.Interrupts) == 0 {
 		return nil, refuse(http.StatusConflict, "command.resume: the thread is not waiting for an answer")
 	}
 	open := map[string]graph.Question{}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph"
@@ -50,6 +51,15 @@ var statuses = []struct {
 	{http.StatusServiceUnavailable, []error{worker.ErrStopped}},
 }
 
+// remedies puts the library's advice, which names Go options, in the protocol's words.
+// It works on text, since that is all that a run keeps of its error.
+var remedies = strings.NewReplacer(
+	graph.ErrUnfinished.Error(), "the thread has unfinished tasks; resume it, continue it with no input, "+
+		`or drop them by sending input with the multitask_strategy "interrupt"`,
+	"with graph.As", "with as_node",
+	"; see graph.WithStepLimit", "",
+)
+
 // explain says what the caller may know of an error, and logs the rest.
 func (c *call) explain(err error) *refusal {
 	if r, ok := errors.AsType[*refusal](err); ok {
@@ -58,7 +68,7 @@ func (c *call) explain(err error) *refusal {
 	for _, kind := range statuses {
 		for _, known := range kind.errs {
 			if errors.Is(err, known) {
-				return &refusal{kind.status, err.Error()}
+				return &refusal{kind.status, remedies.Replace(err.Error())}
 			}
 		}
 	}

@@ -158,11 +158,8 @@ func (s *server) await(c *call, r run, tied bool) error {
 
 func failure(kind, message string) object { return object{"error": kind, "message": message} }
 
-// failure is why the run failed, with any remedy in the protocol's words.
-func (r run) failure() object {
-	return failure("GraphError", strings.Replace(r.Error, graph.ErrUnfinished.Error(),
-		`the thread has unfinished tasks; resume it, continue it with no input, or drop them with the multitask_strategy "interrupt"`, 1))
-}
+// failure is why the run failed.
+func (r run) failure() object { return failure("GraphError", remedies.Replace(r.Error)) }
 
 func (s *server) result(c *call, r run) (object, error) {
 	if r.Status == worker.Failed {

@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"bufio"
+	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,7 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/superstep-go/superstep/checkpoint"
+	"github.com/superstep-go/superstep/graph"
+	"github.com/superstep-go/superstep/serve/api"
 	"github.com/superstep-go/superstep/serve/internal/servetest"
+	"github.com/superstep-go/superstep/serve/worker"
 )
 
 func said(t *testing.T, values string) (texts []any) {
@@ -211,4 +215,59 @@ func TestPagesOfAHistoryAddUpToItThoughItsHeadWasMovedBack(t *testing.T) {
 		assert.JSONEq(t, page, s.must("POST "+thread+"/history", `{"checkpoint":{"checkpoint_id":"`+before+`"}}`))
 	}
 	assert.JSONEq(t, `[]`, s.must("GET "+thread+"/history?before="+before, ""))
+}
+
+func TestAFirstRunNeedsInput(t *testing.T) {
+	s := soloSite(t)
+	const misspelt = `{"assistant_id":"claim","if_not_exists":"create","inputs":{"amount":5}}`
+	made, unmade := s.thread(), "/threads/0f8fad5b-d9cb-469f-a165-70867728950e"
+	for _, thread := range []string{made, unmade, ""} {
+		s.refuses(422, "input: is required", "POST "+thread+"/runs/wait", misspelt)
+	}
+	assert.JSONEq(t, `[]`, s.must("GET "+made+"/runs", ""))
+	s.refuses(404, "not found", "POST "+unmade+"/runs/wait", `{"assistant_id":"claim"}`)
+
+	s.must("POST "+made+"/runs", say("later", `"after_seconds":3600`))
+	s.must("POST "+made+"/runs", `{"assistant_id":"agent"}`)
+}
+
+func TestAThreadThatWasUpdatedIsContinuedBeforeItIsAnswered(t *testing.T) {
+	s := soloSite(t, allowAll)
+	thread := s.thread()
+	wait, resume := "POST "+thread+"/runs/wait", `{"assistant_id":"claim","command":{"resume":"ada"}}`
+	s.must(wait, `{"assistant_id":"claim","input":{"amount":5}}`)
+	s.must("POST "+thread+"/state", `{"values":{"log":["checked"]}}`)
+	s.refuses(409, "continue it first, with a run that has no input", wait, resume)
+	s.must(wait, `{"assistant_id":"claim"}`)
+	assert.Equal(t, []any{"checked", "approved by ada", "paid"}, field(t, s.must(wait, resume), "log"))
+}
+
+func TestARefusedUpdateIsExplainedInTheProtocolsWords(t *testing.T) {
+	t.Parallel()
+	store := servetest.SQLite(t)
+	b := graph.New[claim]("claim")
+	b.AddNode("approve", func(ctx context.Context, _ *claim) error {
+		if _, err := graph.Once(ctx, "reserve", func(context.Context, string) (bool, error) { return true, nil }); err != nil {
+			return err
+		}
+		_, err := graph.Interrupt[string](ctx, "who approves?")
+		return err
+	})
+	b.AddEdge(graph.Start, "approve")
+	g, err := b.Compile(graph.WithCheckpointer(store))
+	require.NoError(t, err)
+	s := newSite(t, servetest.SQLite(t), new(servetest.Gates), func(c *api.Config) {
+		c.Worker = servetest.Started(t, store, worker.Config{Graphs: []worker.Graph{worker.GraphOf(g)}})
+		c.Assistants = map[string]api.Access{"claim": {Read: []string{"amount"}, Write: []string{"amount"}, Update: true}}
+	})
+	thread := s.thread()
+	s.must("POST "+thread+"/runs/wait", `{"assistant_id":"claim","input":{"amount":5}}`)
+
+	status, refused := s.try("POST "+thread+"/state", `{"values":{"amount":6}}`)
+	assert.Equal(t, http.StatusConflict, status)
+	failed := s.must("POST "+thread+"/runs/wait", `{"assistant_id":"claim","command":{"resume":"ada","update":{"amount":6}}}`)
+	for _, text := range []any{field(t, refused, "detail"), field(t, failed, "__error__", "message")} {
+		assert.Regexp(t, `node "approve".*side effects.*resume it`, text)
+		assert.NotRegexp(t, `graph\.[A-Z]`, text)
+	}
 }

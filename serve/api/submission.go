@@ -80,6 +80,10 @@ func (s *server) readSubmission(c *call) (*submission, error) {
 		if err := s.bindToHead(c, b); err != nil {
 			return nil, err
 		}
+	} else if r := &b.request; r.Input == nil && r.Update == nil && r.Goto == nil {
+		if err := s.checkHasRun(c, r); err != nil {
+			return nil, err
+		}
 	}
 	b.request.DiscardPending = b.supersedes()
 	return b, nil
@@ -195,4 +199,22 @@ func (s *server) bindToHead(c *call, b *submission) error {
 		b.request.Answers, err = answers(head, b.Command.Resume)
 	}
 	return err
+}
+
+// checkHasRun refuses a request that would continue a thread that has nothing to continue from.
+func (s *server) checkHasRun(c *call, r *worker.Request) error {
+	needsInput := invalid("input: is required, since the thread has not run yet")
+	if r.Thread == "" {
+		return needsInput
+	}
+	t, err := s.threadOf(c, r.Thread)
+	if errors.Is(err, worker.ErrNotFound) && !r.MustExist {
+		return needsInput
+	} else if err != nil || t.Standing == worker.Busy { // a run ahead of this one may bring the input
+		return err
+	}
+	if head, err := t.head(c); err != nil || head != nil {
+		return err
+	}
+	return needsInput
 }

@@ -72,6 +72,7 @@ func (w *Worker) Threads(ctx context.Context, f Filter) ([]Thread, error) {
 	}
 	if len(f.IDs) > 0 {
 		ids := append(slices.DeleteFunc(slices.Clone(f.IDs), unstorable), "") // no thread has that id
+		// The || '' hides the owner's index from the planner, which would walk all their threads rather than look these up.
 		where = append(where, `id IN `+list(&p, ids...), `served.owner || '' = `+p.add(f.Owner))
 	} else {
 		where = append(where, walked+`.owner = `+p.add(f.Owner))
