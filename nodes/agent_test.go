@@ -349,3 +349,13 @@ func TestMessagesThatArriveAsJSONWithoutIDsAreAllKept(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"one", "two", "done"}, texts(result.State.Messages.Get()))
 }
+
+func TestInputWithAnUnknownRoleIsRefusedBeforeItIsStored(t *testing.T) {
+	g, err := nodes.Agent[chat.Conversation]{Name: "agent", Model: chattest.Script()}.Compile()
+	require.NoError(t, err)
+	_, err = g.Input([]byte(`{"messages":[{"role":"User","text":"Hello"}]}`))
+	require.ErrorIs(t, err, graph.ErrInvalidInput)
+	assert.ErrorContains(t, err, "role")
+	_, err = g.Input([]byte(`{"messages":[{"role":"user","text":"Hello"}]}`))
+	assert.NoError(t, err)
+}

@@ -20,7 +20,7 @@ const (
 // A Message is one turn of a conversation, in a form that no provider owns.
 type Message struct {
 	ID   string `json:"id,omitzero"`
-	Role Role   `json:"role"`
+	Role Role   `json:"role" enum:"system,user,assistant,tool"`
 	// Name is the tool that gave a result, or the agent that gave a reply.
 	Name string `json:"name,omitzero"`
 	Text string `json:"text,omitzero"`
