@@ -224,6 +224,11 @@ func TestTheDatabaseIsChosenByFlagThenVariableThenDotEnv(t *testing.T) {
 
 }
 
+func TestAKeyWithoutItsAddressIsNotPassedOverInSilence(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, newShell(t, "OPENAI_API_KEY=local-key").run("work", small), "OPENAI_API_KEY needs OPENAI_BASE_URL")
+}
+
 func TestARealModelDecidesWithinItsBudgetAndGetsOnlyItsOwnKey(t *testing.T) {
 	t.Parallel()
 	handler := chattest.Handler(service(func(context.Context, chat.Request) error { return nil }))

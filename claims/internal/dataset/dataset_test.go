@@ -143,3 +143,12 @@ func TestAnOptionalFileInOtherLetterCaseIsNotPassedOver(t *testing.T) {
 	_, err := dataset.Load(files)
 	assert.EqualError(t, err, "evals/final/Claims.json: rename it claims.json")
 }
+
+func TestAFolderInOtherLetterCaseIsNamed(t *testing.T) {
+	files := fstest.MapFS{}
+	for name, file := range edited(t, func(_, content string) string { return content }) {
+		files[strings.Replace(name, "evals/", "Evals/", 1)] = file
+	}
+	_, err := dataset.Load(files)
+	assert.EqualError(t, err, "Evals: rename it evals")
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/superstep-go/superstep/claims/internal/input"
@@ -22,19 +23,20 @@ func (f *folder) fail(file string, err error) {
 	}
 }
 
-// has refuses a name in other letter case, which only some systems would find.
+// has refuses a file or folder in other letter case, which only some systems would find.
 func (f *folder) has(file string) bool {
-	dir, name := path.Split(file)
-	entries, _ := fs.ReadDir(f.fs, path.Clean(dir)) // a folder that is missing has no files
-	for _, entry := range entries {
-		if strings.EqualFold(entry.Name(), name) {
-			if entry.Name() != name {
-				f.fail(dir+entry.Name(), fmt.Errorf("rename it %s", name))
-			}
-			return true
+	dir := "."
+	for name := range strings.SplitSeq(file, "/") {
+		entries, _ := fs.ReadDir(f.fs, dir) // a folder that is missing has no files
+		i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
+		if i < 0 {
+			return false
+		}
+		if dir = path.Join(dir, entries[i].Name()); entries[i].Name() != name {
+			f.fail(dir, fmt.Errorf("rename it %s", name))
 		}
 	}
-	return false
+	return true
 }
 
 func (f *folder) read(file string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/superstep-go/superstep/claims/internal/agent"
@@ -56,6 +57,9 @@ func FromEnv(d *dataset.Dataset) Models {
 		if errors.Is(err, openai.ErrNoService) {
 			team := Baselines()
 			team.Description += "; set OPENROUTER_API_KEY for a real one"
+			if os.Getenv("OPENAI_API_KEY") != "" {
+				team.Description += " (OPENAI_API_KEY needs OPENAI_BASE_URL)"
+			}
 			return team, nil
 		} else if err != nil {
 			return Team{}, err
