@@ -131,14 +131,14 @@ func appendCall(c *checkpoint.Commit) (*statement, []any) {
 func appendManyArgs(commits []*checkpoint.Commit) []any {
 	var (
 		n                  = len(commits)
-		leases             leaseColumns
+		leases             = newLeaseColumns(n)
 		from, to, base     = column[int64](n), column[int64](n), column[int64](n)
 		status, version    = column[string](n), column[string](n)
 		wakeAt             = column[pgtype.Timestamptz](n)
 		take               = column[pgtype.UUID](n)
 		graphs             pgtype.FlatArray[pgtype.Text] // NULL unless some commit creates
 		metadata           = column[[]byte](n)
-		entries            entryColumns
+		entries            = entryColumns{column[int64](n)[:0], column[[]byte](n)[:0]}
 		requests           pgtype.FlatArray[string]
 		entryOf, requestOf pgtype.FlatArray[int]
 	)

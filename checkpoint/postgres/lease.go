@@ -64,7 +64,7 @@ func (s *Store) acquireMany(ctx context.Context, claims []checkpoint.Claim) ([]b
 	// Otherwise a flood of new runs would delay commits until leases ran out.
 	s.commits.AwaitRelief()
 	var (
-		leases           leaseColumns
+		leases           = newLeaseColumns(len(claims))
 		creates          pgtype.FlatArray[bool]
 		graphs, requests pgtype.FlatArray[string]
 	)
@@ -129,7 +129,7 @@ func (s *Store) renewOne(ctx context.Context, lease checkpoint.Lease) (struct{},
 }
 
 func (s *Store) renewMany(ctx context.Context, leases []checkpoint.Lease) ([]batch.Result[struct{}], error) {
-	var columns leaseColumns
+	columns := newLeaseColumns(len(leases))
 	for _, lease := range leases {
 		columns.add(lease, false)
 	}
@@ -174,6 +174,10 @@ type leaseColumns struct {
 	ids    pgtype.FlatArray[string]
 	tokens pgtype.FlatArray[pgtype.UUID]
 	ttls   pgtype.FlatArray[pgtype.Interval]
+}
+
+func newLeaseColumns(n int) leaseColumns {
+	return leaseColumns{column[string](n)[:0], column[pgtype.UUID](n)[:0], column[pgtype.Interval](n)[:0]}
 }
 
 func (c *leaseColumns) add(l checkpoint.Lease, release bool) {

@@ -52,7 +52,7 @@ type session struct {
 	// committed, or does not wait for the disk.
 	unusual  bool
 	prepared map[*statement]*prepared
-	args     pgx.ExtendedQueryBuilder // kept for its buffers
+	args     arguments
 }
 
 type prepared struct {

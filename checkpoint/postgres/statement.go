@@ -34,6 +34,9 @@ type statement struct {
 	writes bool
 }
 
+// binary is the format of every argument and column.
+var binary = []int16{pgx.BinaryFormatCode}
+
 // A scanner is given each row of a result. A statement that is run with none is
 // fenced: it selects or changes no row unless its lease is held.
 type scanner func(pgx.Rows) error
@@ -71,9 +74,9 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 	if err != nil {
 		return err
 	}
-	b := &sess.args
-	defer b.Build(nil, nil, nil) //nolint:errcheck // with no arguments, it only lets go of the last
-	if err := b.Build(conn.TypeMap(), &pgconn.StatementDescription{ParamOIDs: st.params}, args); err != nil {
+	defer sess.args.release()
+	values, err := sess.args.encode(conn.TypeMap(), st.params, args)
+	if err != nil {
 		return err
 	}
 	read := func(result *pgconn.ResultReader) (err error) {
@@ -88,16 +91,15 @@ func (st *statement) run(ctx context.Context, conn *pgx.Conn, args []any, scan s
 		return errors.Join(rows.Err(), err)
 	}
 
-	binary := []int16{pgx.BinaryFormatCode}
 	switch {
 	case sess.unusual && st.writes:
 		err = withUsualSettings(ctx, pg, read, func(batch *pgconn.Batch) {
-			batch.ExecParams(st.sql, b.ParamValues, st.params, b.ParamFormats, binary)
+			batch.ExecParams(st.sql, values, st.params, binary, binary)
 		})
 	case description != nil:
-		err = read(pg.ExecStatement(ctx, description, b.ParamValues, b.ParamFormats, binary))
+		err = read(pg.ExecStatement(ctx, description, values, binary, binary))
 	default:
-		err = read(pg.ExecParams(ctx, st.sql, b.ParamValues, st.params, b.ParamFormats, binary))
+		err = read(pg.ExecParams(ctx, st.sql, values, st.params, binary, binary))
 	}
 	if code(err) == undefinedStatement {
 		sess.direct, sess.prepared = false, nil
