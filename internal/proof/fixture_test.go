@@ -24,7 +24,7 @@ import (
 	"github.com/superstep-go/superstep/reducers"
 )
 
-var regenerate = flag.Bool("regenerate", false, "write the fixtures of format 1 anew")
+var regenerate = flag.Bool("regenerate", false, "write the format fixtures that are missing")
 
 const (
 	sqliteFixture   = "testdata/format1.db"
@@ -32,14 +32,12 @@ const (
 )
 
 // The fixtures are threads as format 1 stored them, and every later version must
-// resume them. Once that format is released they must never change. Until then,
-// this writes them anew (it needs pg_dump):
-//
-//	go test ./internal/proof -run TestFormat1 -regenerate
+// resume them, so they never change. Only a missing one is written, with -regenerate
+// and pg_dump: that is how a new format gets its own.
 func TestFormat1StillResumes(t *testing.T) {
 	t.Run("sqlite", func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "threads.db")
-		if *regenerate {
+		if wanted(sqliteFixture) {
 			fresh := filepath.Join(t.TempDir(), "fresh.db")
 			store := must(sqlite.Open(t.Context(), fresh))
 			writeThreads(t, store)
@@ -53,7 +51,7 @@ func TestFormat1StillResumes(t *testing.T) {
 	})
 	t.Run("postgres", func(t *testing.T) {
 		url := pgtest.URL(t)
-		if *regenerate {
+		if wanted(postgresFixture) {
 			fresh := pgtest.URL(t)
 			writeThreads(t, openStore(t, fresh))
 			dump := must(exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--no-privileges", "--dbname", fresh).Output())
@@ -66,6 +64,11 @@ func TestFormat1StillResumes(t *testing.T) {
 		defer store.Close()
 		resumeThreads(t, store)
 	})
+}
+
+func wanted(fixture string) bool {
+	_, err := os.Stat(fixture)
+	return *regenerate && errors.Is(err, os.ErrNotExist)
 }
 
 type folder struct {
