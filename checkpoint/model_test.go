@@ -179,14 +179,18 @@ func (m *model) view() plain {
 
 // start returns the values that a new checkpoint builds on: those of the head, or
 // of a checkpoint to fork from.
-func (m *model) start(t *rapid.T) (plain, []graph.RunOption) {
+func (m *model) start(t *rapid.T) (plain, interface {
+	graph.InvokeOption
+	graph.UpdateOption
+},
+) {
 	if len(m.kept) > 0 && rapid.Bool().Draw(t, "fork") {
 		if at := rapid.SampledFrom(m.kept).Draw(t, "at"); at != m.head {
 			m.head = at
-			return m.past[at].values, []graph.RunOption{graph.At(at)}
+			return m.past[at].values, graph.At(at)
 		}
 	}
-	return m.past[m.head].values, []graph.RunOption{graph.DiscardPending()}
+	return m.past[m.head].values, graph.DiscardPending()
 }
 
 func (m *model) Reload(*rapid.T) {
@@ -210,17 +214,17 @@ func (m *model) Reload(*rapid.T) {
 }
 
 func (m *model) Write(t *rapid.T) {
-	values, options := m.start(t)
+	values, from := m.start(t)
 	changes := edits.Draw(t, "edits")
-	s, err := m.thread().Update(t.Context(), func(s *shelf) { s.apply(changes) }, append(options, graph.As("ask"))...)
+	s, err := m.thread().Update(t.Context(), func(s *shelf) { s.apply(changes) }, from, graph.As("ask"))
 	require.NoError(t, err)
 	m.add(s.ID, values.with(changes), false)
 }
 
 func (m *model) Run(t *rapid.T) {
-	values, options := m.start(t)
+	values, from := m.start(t)
 	values.Job = job{edits.Draw(t, "edits"), rapid.Bool().Draw(t, "ask")}
-	s, err := m.thread().Invoke(t.Context(), func(s *shelf) { s.Job.Set(values.Job) }, options...)
+	s, err := m.thread().Invoke(t.Context(), func(s *shelf) { s.Job.Set(values.Job) }, from)
 	require.NoError(t, err)
 	if values.Job.Ask {
 		m.add(s.ID, values.with(nil), true)

@@ -51,9 +51,9 @@ type threadCall struct {
 }
 
 // act takes the thread, lets the action begin, runs what follows and gives the thread up.
-func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*Snapshot[S], error) {
+func (t *Thread[S]) act(ctx context.Context, o *callOptions, act action) (*Snapshot[S], error) {
 	p := t.graph.program
-	o, terms, err := p.prepare(ctx, options, act)
+	terms, err := p.prepare(ctx, o, act)
 	if err != nil {
 		return nil, t.wrap(err)
 	}
@@ -88,25 +88,14 @@ func (t *Thread[S]) act(ctx context.Context, options []RunOption, act action) (*
 }
 
 // prepare checks a call, and says on what terms to take the thread for it.
-func (p *program) prepare(ctx context.Context, options []RunOption, act action) (o *callOptions, terms journal.Options, err error) {
-	switch o, err = p.optionsOf(options); {
-	case err != nil:
-		return nil, terms, err
-	case p.store == nil:
-		return nil, terms, ErrNoCheckpointer
-	case o.as != "" && !act.updates:
-		return nil, terms, errors.New("graph.As is only for Update")
-	case o.directed() && !act.writes:
-		return nil, terms, errors.New("graph.GoingTo and graph.Sending are only for Invoke and Update")
-	case o.keepTasks && !act.updates:
-		return nil, terms, errors.New("graph.KeepingTasks is only for Update")
-	case o.supersede && (!act.writes || act.updates):
-		return nil, terms, errors.New("graph.Supersede is only for Invoke")
-	case o.discard && !act.writes:
-		return nil, terms, errors.New("graph.DiscardPending is only for Invoke and Update")
+func (p *program) prepare(ctx context.Context, o *callOptions, act action) (journal.Options, error) {
+	if err := o.resolve(&p.exec.Wiring); err != nil {
+		return journal.Options{}, err
+	} else if p.store == nil {
+		return journal.Options{}, ErrNoCheckpointer
 	}
 	version, err := p.register(ctx)
-	return o, journal.Options{
+	return journal.Options{
 		Create: act.writes && (o.at == 0 || o.at == Beginning), Graph: p.name, Version: version,
 		Wait: o.wait, TTL: o.leaseTTL, Request: o.request, Actor: o.actor, Metadata: o.metadata,
 	}, err

@@ -70,7 +70,7 @@ func (e Effect) Decode(v any) error { return codec.UnmarshalPart(e.Result, v) }
 //
 // Cancel needs the thread. To end a call that is running it, cancel that call's context.
 func (t *Thread[S]) Cancel(ctx context.Context, reason string, options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{begin: func(c *threadCall) (sequel, error) {
+	return t.act(ctx, optionsOf(t.graph.program, options), action{begin: func(c *threadCall) (sequel, error) {
 		switch w, head := c.run.writer, c.driver.pos.at; {
 		case len(head.Tasks) == 0:
 			return leaveUnchanged, nil
@@ -160,7 +160,7 @@ func (t *Thread[S]) Rollback(ctx context.Context, requestIDs []string, options .
 // amend changes the thread's log without decoding its state, and so works on any version of the graph.
 func (t *Thread[S]) amend(ctx context.Context, options []RunOption, change func(*journal.Writer) error) error {
 	p := t.graph.program
-	_, terms, err := p.prepare(ctx, options, action{})
+	terms, err := p.prepare(ctx, optionsOf(p, options), action{})
 	if err != nil {
 		return t.wrap(err)
 	}

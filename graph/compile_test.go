@@ -114,8 +114,6 @@ func TestMistakesThatOnlyARunCanShow(t *testing.T) {
 		"over the limit of 250000":                                errorOf(compiled(t, lone(flood)).Invoke(ctx, nil)),
 		"run it on a thread":                                      errorOf(stored.Invoke(ctx, nil)),
 		"compile it with graph.WithCheckpointer":                  errorOf(plain.Thread("t").Invoke(ctx, nil)),
-		"an option for threads":                                   errorOf(plain.Invoke(ctx, nil, graph.WithRequestID("r"))),
-		"graph.As is only for Update":                             errorOf(stored.Thread("t").Invoke(ctx, nil, graph.As("only"))),
 		"thread id is empty":                                      errorOf(stored.Thread("").Invoke(ctx, nil)),
 		`a breakpoint is at unknown node "typo"`:                  errorOf(stored.Thread("t").Invoke(ctx, nil, graph.PauseAfter("typo"))),
 	} {

@@ -46,8 +46,9 @@
 // # Options
 //
 // A [NodeOption] goes to [Builder.AddNode], an [Option] to [Builder.Compile] and a
-// [RunOption] to one call. A [Setting] is both of the last two, and a call's
-// overrides the graph's.
+// [RunOption] to one call on a thread. A [Setting] goes to Compile or to any call, and a
+// call's overrides the graph's. An option that only some calls take has a type that
+// says which, such as [UpdateOption], so that a wrong one does not compile.
 //
 // # JSON
 //

@@ -18,13 +18,18 @@ import (
 // [OnDrop] handlers and subgraphs can tell of the others.
 //
 // With [Thread.Update] it drops the step's results and interrupts.
-func DiscardPending() RunOption { return runOption(func(c *callOptions) { c.discard = true }) }
+func DiscardPending() interface {
+	InvokeOption
+	UpdateOption
+} {
+	return callOption(func(c *callOptions) { c.discard = true })
+}
 
 // Supersede has [Thread.Invoke] make way for its input without skipping what must follow a
 // side effect. If the unfinished run has had none, it is dropped as by [DiscardPending].
 // Otherwise it first runs to its end, with its [Droppable] nodes left out. If it has to
 // wait before that, the input is refused with [ErrUnfinished].
-func Supersede() RunOption { return runOption(func(c *callOptions) { c.supersede = true }) }
+func Supersede() InvokeOption { return callOption(func(c *callOptions) { c.supersede = true }) }
 
 // Droppable lets [Supersede] leave the node out, even after a side effect. Its edges and
 // routes are still followed, but not a second time in a loop.

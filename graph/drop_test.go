@@ -75,7 +75,7 @@ func TestDiscardingKeepsTheWritesOfFinishedEffectsOnly(t *testing.T) {
 
 func TestSupersedingRunsWhatMustFollowAnEffect(t *testing.T) {
 	atAnyDepth(t, func(t *testing.T, nest func(*graph.Builder[sheet], ...graph.Option) *graph.Builder[sheet]) {
-		ok, supersede := succeeds(t), []graph.RunOption{graph.Supersede(), graph.GoingTo(graph.End), graph.WithRequestID("r")}
+		ok, supersede := succeeds(t), []graph.InvokeOption{graph.Supersede(), graph.GoingTo(graph.End), graph.WithRequestID("r")}
 		var l outside
 		thread := threadOf(t, nest(booking(&l, graph.Droppable())))
 		ok(thread.Invoke(t.Context(), nil))

@@ -56,7 +56,7 @@ func TestOnlyAnUpdateAsANodeIsAStepForAnEphemeralChannel(t *testing.T) {
 	b.AddNode("a", look("from a"))
 	b.AddNode("b", look(""))
 	inSeries(b, "a", "b")
-	for seen, options := range map[string][]graph.RunOption{"from a": nil, "": {graph.As("a")}} {
+	for seen, options := range map[string][]graph.UpdateOption{"from a": nil, "": {graph.As("a")}} {
 		thread := threadOf(t, b, graph.PauseBefore("b"))
 		require.NoError(t, errorOf(thread.Invoke(t.Context(), nil)))
 		require.NoError(t, errorOf(thread.Update(t.Context(), func(s *relay) { s.Seen.Append("edit") }, options...)))

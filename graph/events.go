@@ -116,8 +116,11 @@ func Streaming(ctx context.Context) bool {
 // WithListener has a call report events of these modes, or of all, by calling listen. It
 // is called for one event at a time, and not after the call has returned. The run waits
 // for it. A [Stream] is the same as a loop, at the cost of a goroutine.
-func WithListener(listen func(Event), modes ...Mode) RunOption {
-	return runOption(func(c *callOptions) {
+func WithListener(listen func(Event), modes ...Mode) interface {
+	RunOption
+	InputOption
+} {
+	return callOption(func(c *callOptions) {
 		var mu sync.Mutex
 		ended := false
 		c.stream = &emitter{modes: allOf(modes)}

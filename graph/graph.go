@@ -47,7 +47,7 @@ func (g *Graph[S]) With(options ...Option) (*Graph[S], error) {
 // Invoke runs a graph that has no checkpointer, from an empty state to its end.
 // input, which may be nil, makes the first writes. A graph with a checkpointer
 // runs on a [Graph.Thread].
-func (g *Graph[S]) Invoke(ctx context.Context, input func(*S), options ...RunOption) (*Snapshot[S], error) {
+func (g *Graph[S]) Invoke(ctx context.Context, input func(*S), options ...InputOption) (*Snapshot[S], error) {
 	if g.store != nil {
 		return nil, &Error{Graph: g.name, Err: errors.New("it has a checkpointer, so run it on a thread: g.Thread(id).Invoke")}
 	}
@@ -58,7 +58,7 @@ func (g *Graph[S]) Invoke(ctx context.Context, input func(*S), options ...RunOpt
 // but it reaches the driver's position only while the node is running.
 var positions = sync.Pool{New: func() any { return new(position) }}
 
-func (g *Graph[S]) invoke(ctx context.Context, write func(*S), options []RunOption) (*Snapshot[S], error) {
+func (g *Graph[S]) invoke(ctx context.Context, write func(*S), options []InputOption) (*Snapshot[S], error) {
 	all := new(struct {
 		run    run
 		driver driver
@@ -69,11 +69,8 @@ func (g *Graph[S]) invoke(ctx context.Context, write func(*S), options []RunOpti
 	})
 	d, settings, o := &all.driver, &g.settings, (*callOptions)(nil)
 	if len(options) > 0 {
-		var err error
-		if o, err = g.optionsOf(options); err == nil && o.forThreads() {
-			err = fmt.Errorf("an option for threads was given: %w", ErrNoCheckpointer)
-		}
-		if err != nil {
+		o = optionsOf(g.program, options)
+		if err := o.resolve(&g.exec.Wiring); err != nil {
 			return nil, g.wrap("", err)
 		}
 		settings, all.run.stream = &o.settings, o.stream

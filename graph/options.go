@@ -8,17 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph/internal/machine"
 )
 
 // An Option configures a graph at [Builder.Compile]. Every [Setting] is one.
 type Option interface{ configure(*config) }
-
-// A RunOption configures one call. Every [Setting] is one.
-type RunOption interface{ adjust(*callOptions) }
 
 // A Setting is given to Compile, for every run, or to one call, for that run.
 // Subgraphs inherit their caller's, except for breakpoints. A call's breakpoints and
@@ -27,14 +22,14 @@ type Setting func(*settings)
 
 func (s Setting) configure(c *config)   { s(&c.settings) }
 func (s Setting) adjust(c *callOptions) { s(&c.settings) }
+func (Setting) forRun()                 {}
+func (Setting) forInput()               {}
+func (Setting) forInvoke()              {}
+func (Setting) forUpdate()              {}
 
 type option func(*config)
 
 func (o option) configure(c *config) { o(c) }
-
-type runOption func(*callOptions)
-
-func (o runOption) adjust(c *callOptions) { o(c) }
 
 type config struct {
 	settings
@@ -59,24 +54,6 @@ type settings struct {
 
 	before, after []string
 	breakpoints   []machine.Breakpoint // by node; nil if there are none
-}
-
-// callOptions are the settings and the particulars of one call.
-type callOptions struct {
-	settings
-	request  string
-	metadata map[string]string
-	at       int64
-	as       string
-	goingTo  []string
-	sending  []checkpoint.Task
-	actor    string
-	asOf     time.Time
-	revision *int64
-
-	discard, supersede, keepTasks bool
-
-	stream *emitter
 }
 
 // Limits of a run. Going past one is a [checkpoint.ErrTooLarge], except for the
@@ -185,77 +162,6 @@ func WithRunMiddleware(m ...RunMiddleware) Setting {
 	return func(s *settings) { s.runMiddleware = slices.Concat(s.runMiddleware, m) }
 }
 
-// WithRequestID names a call on a thread, so that delivering it again applies
-// nothing twice. The repeat returns the thread as it stands, after finishing the
-// first delivery's run if that crashed or failed.
-func WithRequestID(id string) RequestID { return RequestID(id) }
-
-// A RequestID is an option of a call on a thread, and of [Signal.Send].
-type RequestID string
-
-func (id RequestID) adjust(c *callOptions)             { c.request = string(id) }
-func (id RequestID) adjustSignal(s *checkpoint.Signal) { s.ID = cmp.Or(string(id), s.ID) }
-
-// WithMetadata merges metadata into the thread's, for [Graph.Threads] to filter
-// by. It is never encrypted.
-func WithMetadata(metadata map[string]string) RunOption {
-	return runOption(func(c *callOptions) { c.metadata = metadata })
-}
-
-// At makes a call start from an earlier checkpoint, which forks the thread. If
-// it names the head, it changes nothing.
-func At(checkpointID int64) RunOption {
-	return runOption(func(c *callOptions) { c.at = cmp.Or(checkpointID, -1) })
-}
-
-// Beginning stands, in [At], for the thread before its first input.
-const Beginning int64 = -2
-
-// As names the node, or [Start], that a [Thread.Update] writes as.
-func As(node string) RunOption { return runOption(func(c *callOptions) { c.as = node }) }
-
-// GoingTo has an input or an update lead to these nodes, or to [End], instead of
-// along any edges.
-func GoingTo(nodes ...string) RunOption {
-	return runOption(func(c *callOptions) { c.goingTo = append(c.goingTo, nodes...) })
-}
-
-// Sending has an input or an update send a node an argument, given as JSON, instead of
-// leading along any edges. It can be given several times, and beside [GoingTo].
-func Sending(node string, arg jsontext.Value) RunOption {
-	return runOption(func(c *callOptions) { c.sending = append(c.sending, checkpoint.Task{Node: node, Arg: arg}) })
-}
-
-// KeepingTasks has a [Thread.Update] that names no node leave the unfinished tasks
-// planned, whichever nodes ran last and whatever their routes would now choose.
-func KeepingTasks() RunOption { return runOption(func(c *callOptions) { c.keepTasks = true }) }
-
-// IfRevision refuses a call with [ErrChanged] unless the thread is still at this
-// [checkpoint.Thread.Revision].
-func IfRevision(revision int64) RunOption {
-	return runOption(func(c *callOptions) { c.revision = &revision })
-}
-
-// AsOf has a call that waited in a queue judge deadlines and timers by the time at which it was accepted.
-func AsOf(t time.Time) RunOption { return runOption(func(c *callOptions) { c.asOf = t }) }
-
-// WithActor stores who makes the call with its input, update or answer.
-func WithActor(name string) RunOption { return runOption(func(c *callOptions) { c.actor = name }) }
-
-func (c *callOptions) now() time.Time {
-	if c.asOf.IsZero() {
-		return time.Now()
-	}
-	return c.asOf
-}
-
-// directed reports whether the call says where its input leads.
-func (c *callOptions) directed() bool { return c.goingTo != nil || c.sending != nil }
-
-func (c *callOptions) forThreads() bool {
-	return c.request != "" || c.metadata != nil || c.at != 0 || c.as != "" || c.discard || c.supersede || c.keepTasks || c.revision != nil
-}
-
 // lasting returns those of a call's settings that differ from the graph's and outlast
 // the call. Its steps are counted from the given one.
 func (s *settings) lasting(own *settings, from int) (o checkpoint.Options) {
@@ -312,15 +218,6 @@ func (s *settings) resolve(g *machine.Graph) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// optionsOf applies a call's options on top of the program's settings.
-func (p *program) optionsOf(options []RunOption) (*callOptions, error) {
-	c := &callOptions{settings: p.settings}
-	for _, o := range options {
-		o.adjust(c)
-	}
-	return c, c.resolve(&p.exec.Wiring)
 }
 
 // inherit returns the settings of a subgraph, own, under those of its caller.

@@ -20,7 +20,7 @@ func (t *Thread[S]) Recover(ctx context.Context, options ...RunOption) (*Snapsho
 }
 
 func (t *Thread[S]) recover(ctx context.Context, options []RunOption) (result *Snapshot[S], due bool, err error) {
-	result, err = t.act(ctx, options, action{begin: func(c *threadCall) (sequel, error) {
+	result, err = t.act(ctx, optionsOf(t.graph.program, options), action{begin: func(c *threadCall) (sequel, error) {
 		var err error
 		w := c.run.writer
 		if due = w.Found.Status == Running || !w.Found.WakeAt.IsZero() && !w.Found.WakeAt.After(c.options.now()); !due && len(w.Found.Awaits) > 0 {

@@ -55,11 +55,11 @@ func TestARetryAfterATimeoutContinuesTheSubgraph(t *testing.T) {
 			}
 			b := around(compiled(t, inSeries(child, "a", "b", "c"), runs.option()), graph.Timeout(3*time.Second), graph.Retry{Attempts: 3})
 			g := compiled(t, b, graph.WithCheckpointer(store))
-			invoke := g.Invoke
+			invoke := func() (*graph.Snapshot[sheet], error) { return g.Invoke(t.Context(), nil) }
 			if store != nil {
-				invoke = g.Thread("t").Invoke
+				invoke = func() (*graph.Snapshot[sheet], error) { return g.Thread("t").Invoke(t.Context(), nil) }
 			}
-			assert.Equal(t, []string{"a", "b", "c"}, succeeds(t)(invoke(t.Context(), nil)).State.Log.Get())
+			assert.Equal(t, []string{"a", "b", "c"}, succeeds(t)(invoke()).State.Log.Get())
 			assert.Equal(t, map[string]int{"a": 1, "b": 2, "c": 2}, runs.runs)
 		})
 	}

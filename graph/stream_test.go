@@ -110,7 +110,7 @@ func TestAGraphWithoutACheckpointerStreams(t *testing.T) {
 	assert.Equal(t, []string{
 		"0 values []", "1 start only 1", "1 custom token", "1 update only [talk]", "1 end only done", "1 values [talk]", "result done",
 	}, briefs(stream.Invoke(t.Context(), nil)))
-	for _, err := range stream.Continue(t.Context()) {
+	for _, err := range compiled(t, lone(talkative)).Thread("t").Stream().Continue(t.Context()) {
 		assert.ErrorIs(t, err, graph.ErrNoCheckpointer)
 	}
 }

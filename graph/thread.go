@@ -42,12 +42,12 @@ func (t *Thread[S]) ID() string { return t.id }
 // Invoke starts a run, on top of the thread's state if it has any. input, which
 // may be nil, makes the first writes. If tasks are still planned it returns
 // [ErrUnfinished], unless given [Supersede] or [DiscardPending].
-func (t *Thread[S]) Invoke(ctx context.Context, input func(*S), options ...RunOption) (*Snapshot[S], error) {
+func (t *Thread[S]) Invoke(ctx context.Context, input func(*S), options ...InvokeOption) (*Snapshot[S], error) {
 	act := action{writes: true, begin: func(c *threadCall) (sequel, error) { return c.invoke(inputOf(input)) }}
 	if p := &t.graph.exec; (input == nil || isJSONInput(input)) && len(p.Nodes[p.Wiring.Start].Routes) == 0 {
 		act.expects = Done
 	}
-	return t.act(ctx, options, act)
+	return t.act(ctx, optionsOf(t.graph.program, options), act)
 }
 
 func (c *threadCall) invoke(write exec.Func) (sequel, error) {
@@ -84,7 +84,7 @@ func (c *threadCall) input(write exec.Func) error {
 // pass [Answers]. An answer is any value, or [jsontext.Value], whose JSON fits
 // the type that was asked for; one that does not is refused, and nothing is saved.
 func (t *Thread[S]) Resume(ctx context.Context, answer any, options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{expects: Interrupted, begin: func(c *threadCall) (sequel, error) {
+	return t.act(ctx, optionsOf(t.graph.program, options), action{expects: Interrupted, begin: func(c *threadCall) (sequel, error) {
 		return runPastPause, c.answer(answer)
 	}})
 }
@@ -93,14 +93,14 @@ func (t *Thread[S]) Resume(ctx context.Context, answer any, options ...RunOption
 // an error, a crash or a sleep. Finished tasks do not run again, and those that
 // wait for an answer go on waiting.
 func (t *Thread[S]) Continue(ctx context.Context, options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{begin: func(*threadCall) (sequel, error) { return runPastPause, nil }})
+	return t.act(ctx, optionsOf(t.graph.program, options), action{begin: func(*threadCall) (sequel, error) { return runPastPause, nil }})
 }
 
 // Replay runs again from a checkpoint, on a new branch: every task runs, every
 // interrupt asks and every [Once] happens again. The old branch stays.
 func (t *Thread[S]) Replay(ctx context.Context, checkpointID int64, options ...RunOption) (*Snapshot[S], error) {
 	options = append(slices.Clip(options), At(checkpointID))
-	return t.act(ctx, options, action{rewinds: true, begin: func(*threadCall) (sequel, error) { return runPastPause, nil }})
+	return t.act(ctx, optionsOf(t.graph.program, options), action{rewinds: true, begin: func(*threadCall) (sequel, error) { return runPastPause, nil }})
 }
 
 // Delete removes the thread and all that is stored for it.

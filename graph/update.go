@@ -19,8 +19,8 @@ import (
 // Either way they start afresh: open questions are withdrawn until [Thread.Continue]
 // has them asked again. An amending update keeps their deadlines. If it would repeat a
 // side effect or a [Sleep], the error is [ErrUnfinished], unless given [DiscardPending].
-func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...RunOption) (*Snapshot[S], error) {
-	return t.act(ctx, options, action{writes: true, updates: true, begin: func(c *threadCall) (sequel, error) {
+func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...UpdateOption) (*Snapshot[S], error) {
+	return t.act(ctx, optionsOf(t.graph.program, options), action{writes: true, updates: true, begin: func(c *threadCall) (sequel, error) {
 		return runNothing, c.update(inputOf(update))
 	}})
 }

@@ -76,13 +76,13 @@ func TestAnUpdateKeepsAPlanThatEdgesAloneDidNotMake(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		builder *graph.Builder[sheet]
-		options []graph.RunOption
+		options []graph.InvokeOption
 	}{
 		"a sibling has finished":          {builder: halfDone},
 		"a Goto chose a route's target":   {builder: amongTargets},
 		"each worker had its own route":   {builder: workers},
-		"the input said where to go":      {greeting(say("a")), []graph.RunOption{graph.GoingTo(string(greeter))}},
-		"the input went to the end":       {greeting(say("a")), []graph.RunOption{graph.GoingTo(graph.End)}},
+		"the input said where to go":      {greeting(say("a")), []graph.InvokeOption{graph.GoingTo(string(greeter))}},
+		"the input went to the end":       {greeting(say("a")), []graph.InvokeOption{graph.GoingTo(graph.End)}},
 		"an error handler left the edges": {builder: toOther(greeting(failing(1, say("a")), graph.OnError(func(ctx context.Context, s *sheet, _ error) error { return jump(ctx, s) })))},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -99,7 +99,7 @@ func nestedThread(t *testing.T, store checkpoint.Store, a agent, depth int) *gra
 
 func TestTypingInsteadOfApprovingTellsTheModelWhatHappened(t *testing.T) {
 	for n := range 6 {
-		depth, option := n/2, []graph.RunOption{graph.Supersede(), graph.DiscardPending()}[n%2]
+		depth, option := n/2, []graph.InvokeOption{graph.Supersede(), graph.DiscardPending()}[n%2]
 		var runs, looks atomic.Int32
 		look := chat.NewTool("look", "", func(context.Context, struct{}) (string, error) { looks.Add(1); return "seen", nil }).AsPure()
 		script := chattest.Script(

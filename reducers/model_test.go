@@ -293,7 +293,7 @@ func TestChannelsMatchTheModelLiveReloadedAndForked(t *testing.T) {
 			thread := p.compile(t, seed%3, store).Thread("t")
 			models := map[int64]model{}
 			for range 20 {
-				var options []graph.RunOption
+				var options []graph.InvokeOption
 				if len(models) > 0 && r.IntN(5) == 0 {
 					id := slices.Sorted(maps.Keys(models))[r.IntN(len(models))]
 					p.before, options = models[id], append(options, graph.At(id))

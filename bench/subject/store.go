@@ -68,11 +68,13 @@ func compiled[S any](b *graph.Builder[S], open Store, run run[S]) trial.Setup {
 
 // invoke runs g, on a new thread if it has a checkpointer, and checks its final state.
 func invoke[S any](ctx context.Context, g *graph.Graph[S], input func(*S), check func(*S) error) error {
-	call := g.Invoke
-	if g.Checkpointer() != nil {
-		call = g.Thread(trial.IDs(1)[0]).Invoke
+	var result *graph.Snapshot[S]
+	var err error
+	if g.Checkpointer() == nil {
+		result, err = g.Invoke(ctx, input)
+	} else {
+		result, err = g.Thread(trial.IDs(1)[0]).Invoke(ctx, input)
 	}
-	result, err := call(ctx, input)
 	if err != nil {
 		return err
 	}

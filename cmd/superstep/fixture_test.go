@@ -95,7 +95,7 @@ func onBoth(t *testing.T, test func(*testing.T, *shop)) {
 }
 
 // start runs a refund up to its question, or with no price to its failure.
-func (s *shop) start(id, item string, price int, options ...graph.RunOption) *graph.Thread[refund] {
+func (s *shop) start(id, item string, price int, options ...graph.InvokeOption) *graph.Thread[refund] {
 	thread := s.graph.Thread(id)
 	_, err := thread.Invoke(s.t.Context(), func(r *refund) { r.Order.Set(order{item, price}) }, options...)
 	require.Equal(s.t, price == 0, err != nil, err)

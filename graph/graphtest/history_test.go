@@ -80,7 +80,7 @@ func tangle(w *world, word string) (*graph.Graph[state], error) {
 func meddle(ctx context.Context, t *rapid.T, thread *graph.Thread[state], w *world) {
 	w.down.Store(rapid.IntRange(0, 7).Draw(t, "outage") == 7)
 	name := rapid.SampledFrom([]string{"plan", "shared", "tools", "last"})
-	var options []graph.RunOption
+	var options graph.RunOptions
 	switch rapid.IntRange(0, 11).Draw(t, "option") {
 	case 8:
 		options = append(options, graph.PauseBefore(name.Draw(t, "breakpoint")))
@@ -109,13 +109,13 @@ func meddle(ctx context.Context, t *rapid.T, thread *graph.Thread[state], w *wor
 			_, _ = thread.Continue(ctx, options...)
 		}
 	case 6:
-		_, _ = thread.Invoke(ctx, write.Draw(t, "input"), options...)
+		_, _ = thread.Invoke(ctx, write.Draw(t, "input"), options)
 	case 7:
-		_, _ = thread.Invoke(ctx, write.Draw(t, "input"), append(options, graph.DiscardPending(), graph.GoingTo(name.Draw(t, "to")))...)
+		_, _ = thread.Invoke(ctx, write.Draw(t, "input"), options, graph.DiscardPending(), graph.GoingTo(name.Draw(t, "to")))
 	case 8:
-		_, _ = thread.Update(ctx, write.Draw(t, "update"), append(options, graph.As(name.Draw(t, "as")))...)
+		_, _ = thread.Update(ctx, write.Draw(t, "update"), options, graph.As(name.Draw(t, "as")))
 	case 9:
-		_, _ = thread.Update(ctx, write.Draw(t, "update"), append(options, graph.DiscardPending())...)
+		_, _ = thread.Update(ctx, write.Draw(t, "update"), options, graph.DiscardPending())
 	case 10:
 		_, _ = thread.Replay(ctx, rapid.Int64Range(1, 25).Draw(t, "from"))
 	}

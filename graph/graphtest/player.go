@@ -83,24 +83,6 @@ func (p *player[S]) begin(ctx context.Context, turn *course) (err error) {
 		op.Schema = turn.start.Schema
 		ops[i] = op
 	}
-	var options []graph.RunOption
-	if plan.GoingTo != nil {
-		options = append(options, graph.GoingTo(plan.GoingTo...))
-		for _, t := range plan.Tasks {
-			if t.Arg != nil {
-				options = append(options, graph.Sending(t.Node, t.Arg))
-			}
-		}
-	}
-	if turn.start.At == 0 {
-		options = append(options, graph.At(graph.Beginning))
-	}
-	if plan.Amends && plan.Fixed {
-		options = append(options, graph.KeepingTasks())
-	}
-	if plan.Discard || plan.Source == checkpoint.FromInput {
-		options = append(options, graph.DiscardPending())
-	}
 	input := func(s *S) {
 		inInput(s, func(scope *exec.Scope) (err error) {
 			if turn.turn == 0 && p.seed != "" {
@@ -109,15 +91,44 @@ func (p *player[S]) begin(ctx context.Context, turn *course) (err error) {
 			return errors.Join(err, scope.Replay(&checkpoint.Outcome{Writes: ops}))
 		})
 	}
-	switch {
-	case plan.Source == checkpoint.FromInput:
-		_, err = p.thread.Invoke(ctx, input, options...)
-	case plan.Amends:
-		_, err = p.thread.Update(ctx, input, options...)
-	default:
-		_, err = p.thread.Update(ctx, input, append(options, graph.As(plan.By))...)
+	forInvoke, forUpdate := optionsOf(turn.start)
+	if plan.Source == checkpoint.FromInput {
+		_, err = p.thread.Invoke(ctx, input, forInvoke...)
+	} else {
+		_, err = p.thread.Update(ctx, input, forUpdate...)
 	}
 	return err
+}
+
+// optionsOf returns the options with which an input, or an update, makes a record like r.
+func optionsOf(r *checkpoint.Record) (forInvoke []graph.InvokeOption, forUpdate []graph.UpdateOption) {
+	add := func(o interface {
+		graph.InvokeOption
+		graph.UpdateOption
+	}) {
+		forInvoke, forUpdate = append(forInvoke, o), append(forUpdate, o)
+	}
+	plan := r.Plan
+	if plan.GoingTo != nil {
+		add(graph.GoingTo(plan.GoingTo...))
+		for _, t := range plan.Tasks {
+			if t.Arg != nil {
+				add(graph.Sending(t.Node, t.Arg))
+			}
+		}
+	}
+	if r.At == 0 {
+		add(graph.At(graph.Beginning))
+	}
+	if plan.Discard || plan.Source == checkpoint.FromInput {
+		add(graph.DiscardPending())
+	}
+	if !plan.Amends {
+		forUpdate = append(forUpdate, graph.As(plan.By))
+	} else if plan.Fixed {
+		forUpdate = append(forUpdate, graph.KeepingTasks())
+	}
+	return forInvoke, forUpdate
 }
 
 // end cancels the thread, or has it finish ahead of an input that the next turn gives.

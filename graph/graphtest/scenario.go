@@ -141,7 +141,7 @@ func (p *performance[S]) drive(ctx context.Context, g *graph.Graph[S], options .
 	options = append(options, graph.WaitIfBusy())
 	result, err := thread.State(ctx)
 	if errors.Is(err, graph.ErrEmptyThread) {
-		result, err = thread.Invoke(ctx, p.input, options...)
+		result, err = thread.Invoke(ctx, p.input, graph.RunOptions(options))
 	}
 	for range maxCalls {
 		if err != nil || result.Status == graph.Done {

@@ -120,10 +120,10 @@ func replyOf(s *graph.Snapshot[corpusState], err error) reply { return reply{s, 
 
 func (p *player) act(a action) reply {
 	ctx := p.t.Context()
-	options := append([]graph.RunOption{graph.WithStepLimit(cmp.Or(a.Limit, 100))}, p.options...)
+	options := append(graph.RunOptions{graph.WithStepLimit(cmp.Or(a.Limit, 100))}, p.options...)
 	switch a.Do {
 	case "invoke":
-		return replyOf(p.thread.Invoke(ctx, a.Input.Write, options...))
+		return replyOf(p.thread.Invoke(ctx, a.Input.Write, options))
 	case "continue":
 		return replyOf(p.thread.Continue(ctx, options...))
 	case "resume":
@@ -131,13 +131,13 @@ func (p *player) act(a action) reply {
 	case "replay":
 		return replyOf(p.thread.Replay(ctx, p.ids[*a.At], options...))
 	case "update":
-		if a.As != "" {
-			options = append(options, graph.As(conformance.NodeName(a.As)))
-		}
 		if a.At != nil {
 			options = append(options, graph.At(p.ids[*a.At]))
 		}
-		return replyOf(p.thread.Update(ctx, a.Update.Write, options...))
+		if a.As != "" {
+			return replyOf(p.thread.Update(ctx, a.Update.Write, options, graph.As(conformance.NodeName(a.As))))
+		}
+		return replyOf(p.thread.Update(ctx, a.Update.Write, options))
 	default:
 		return reply{err: errors.New("unknown action " + a.Do)}
 	}

@@ -209,14 +209,14 @@ func TestARepeatedDeliveryChangesNothing(t *testing.T) {
 		write := func(s *durableState) { s.Log.Append("input") }
 		calls := []func(...graph.RunOption) (*graph.Snapshot[durableState], error){
 			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) {
-				return thread.Invoke(ctx, write, o...)
+				return thread.Invoke(ctx, write, graph.RunOptions(o))
 			},
 			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) {
 				return thread.Resume(ctx, "yes", o...)
 			},
 			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) { return thread.Replay(ctx, 1, o...) },
 			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) {
-				return thread.Update(ctx, write, append(o, graph.As("a"))...)
+				return thread.Update(ctx, write, graph.RunOptions(o), graph.As("a"))
 			},
 			func(o ...graph.RunOption) (*graph.Snapshot[durableState], error) { return thread.Continue(ctx, o...) },
 		}

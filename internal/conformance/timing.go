@@ -17,8 +17,8 @@ func Dawdle(seed uint64, who ...any) {
 
 // Shuffled delays each task, before and after its node, and limits the
 // concurrency, differently for each seed.
-func Shuffled(seed uint64) []graph.RunOption {
-	return []graph.RunOption{
+func Shuffled(seed uint64) graph.RunOptions {
+	return graph.RunOptions{
 		graph.WithMaxConcurrency(int(seed % 4)),
 		graph.WithMiddleware(func(ctx context.Context, task graph.Task, next func(context.Context) error) error {
 			Dawdle(seed, "before", task.Scope, task.Step, task.Index)

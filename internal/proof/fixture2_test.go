@@ -72,7 +72,7 @@ func writeOrders(t *testing.T, store checkpoint.Store) {
 		for _, value := range signals {
 			require.NoError(t, orderPaid.Send(ctx, store, id, value, graph.WithRequestID(value)))
 		}
-		var options []graph.RunOption
+		var options []graph.InvokeOption
 		if id == "awaiting" {
 			options = append(options, graph.PauseBefore("ship"))
 		}

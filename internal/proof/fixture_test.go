@@ -161,7 +161,7 @@ func timed(store checkpoint.Store, wait time.Duration) *graph.Thread[folder] {
 func writeThreads(t *testing.T, store checkpoint.Store) {
 	ctx, pay := t.Context(), func() (string, error) { return receipt, nil }
 	g := filing(store, pay)
-	file := func(thread *graph.Thread[folder], options ...graph.RunOption) *graph.Snapshot[folder] {
+	file := func(thread *graph.Thread[folder], options ...graph.InvokeOption) *graph.Snapshot[folder] {
 		options = append(options, graph.WithRequestID("file"), graph.WithMetadata(map[string]string{"case": thread.ID()}))
 		return must(thread.Invoke(ctx, func(s *folder) { s.Lines.Append("filed") }, options...))
 	}

@@ -105,7 +105,7 @@ func book(ctx context.Context, thread, task string) error {
 
 // runPayroll delivers a thread's one request until it is acknowledged. Each failure
 // on the way must say that the store or the lease was lost, and is told to failed.
-func runPayroll(ctx context.Context, thread *graph.Thread[payroll], failed func(), options ...graph.RunOption) error {
+func runPayroll(ctx context.Context, thread *graph.Thread[payroll], failed func(), options ...graph.InvokeOption) error {
 	for {
 		_, err := thread.Invoke(ctx, nil, append(options, graph.WithRequestID("run"), graph.WaitIfBusy())...)
 		if !errors.Is(err, checkpoint.ErrLeaseLost) && !errors.Is(err, checkpoint.ErrUnavailable) {

@@ -46,7 +46,7 @@ func Graph(store checkpoint.Store) *graph.Graph[State] {
 }
 
 // Begin leaves a review waiting for its answer.
-func Begin(t testing.TB, store checkpoint.Store, thread, line string, options ...graph.RunOption) *graph.Snapshot[State] {
+func Begin(t testing.TB, store checkpoint.Store, thread, line string, options ...graph.InvokeOption) *graph.Snapshot[State] {
 	t.Helper()
 	s, err := Graph(store).Thread(thread).Invoke(t.Context(), func(s *State) { s.Lines.Append(line) }, options...)
 	require.NoError(t, err)

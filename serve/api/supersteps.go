@@ -62,16 +62,16 @@ func (u stateUpdate) withCommand(prefix string, c *command) (stateUpdate, error)
 }
 
 // options says how the update plans the next step.
-func (u stateUpdate) options() []graph.RunOption {
+func (u stateUpdate) options() []graph.UpdateOption {
 	switch {
 	case u.goingTo != nil:
-		return []graph.RunOption{graph.GoingTo(u.goingTo...)}
+		return []graph.UpdateOption{graph.GoingTo(u.goingTo...)}
 	case u.AsNode == graph.End:
-		return []graph.RunOption{graph.GoingTo(graph.End)}
+		return []graph.UpdateOption{graph.GoingTo(graph.End)}
 	case u.AsNode == "__input__":
-		return []graph.RunOption{graph.As(graph.Start)}
+		return []graph.UpdateOption{graph.As(graph.Start)}
 	case u.AsNode != "":
-		return []graph.RunOption{graph.As(u.AsNode)}
+		return []graph.UpdateOption{graph.As(u.AsNode)}
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (t thread) update(c *call, prefix string, at int64, u stateUpdate) (*untype
 	} else if err := a.graph.CheckInput(values); err != nil {
 		return nil, invalid("%svalues: %v", prefix, err)
 	}
-	head, err := a.graph.Update(c.Context(), untyped.Call{Thread: t.ID, Options: u.options()}.At(at), values)
+	head, err := a.graph.Update(c.Context(), untyped.Call{Thread: t.ID}.At(at), values, u.options()...)
 	switch {
 	case errors.Is(err, graph.ErrUnknownNode) && u.goingTo != nil:
 		return nil, invalid("%scommand.goto: the graph lacks one of the nodes %q", prefix, u.goingTo)

@@ -111,12 +111,13 @@ func (in *inspector) act(ctx context.Context, a action, c call) error {
 
 // saveEdit returns the id of the checkpoint that holds the edit.
 func saveEdit(ctx context.Context, d driver, a action, c call) (int64, error) {
-	if c = c.with(graph.At(a.At), graph.As(a.As)); a.Do == "rerun" && a.As == "" {
-		c = c.with(graph.DiscardPending()) // the form has listed the side effects that happen again
+	options := []graph.UpdateOption{graph.At(a.At), graph.As(a.As)}
+	if a.Do == "rerun" && a.As == "" {
+		options = append(options, graph.DiscardPending()) // the form has listed the side effects that happen again
 	}
-	edited, err := d.update(ctx, c, a.Value)
+	edited, err := d.update(ctx, c, a.Value, options)
 	if errors.Is(err, graph.ErrAmbiguousUpdate) { // several nodes made the step, so no one route can choose again
-		edited, err = d.update(ctx, c.with(graph.KeepingTasks()), a.Value)
+		edited, err = d.update(ctx, c, a.Value, append(options, graph.KeepingTasks()))
 	}
 	if errors.Is(err, graph.ErrUnfinished) {
 		return 0, errWouldRepeat

@@ -20,7 +20,7 @@ type driver interface {
 	checkInput(input jsontext.Value) error
 	invoke(ctx context.Context, c call, input jsontext.Value) error
 	// update returns the id of the checkpoint that it made.
-	update(ctx context.Context, c call, input jsontext.Value) (int64, error)
+	update(ctx context.Context, c call, input jsontext.Value, options []graph.UpdateOption) (int64, error)
 	resume(ctx context.Context, c call, answers graph.Answers) error
 	replay(ctx context.Context, c call, at int64) error
 	// proceed is [graph.Thread.Continue].
@@ -31,7 +31,7 @@ type driver interface {
 // A call says which thread to run, and how.
 type call struct {
 	thread  string
-	options []graph.RunOption
+	options graph.RunOptions
 	// started is called, perhaps many times, once the run can no longer be refused.
 	started func()
 }
@@ -73,15 +73,15 @@ func (d graphDriver[S]) invoke(ctx context.Context, c call, input jsontext.Value
 	if err != nil {
 		return err
 	}
-	return c.follow(d.stream(c).Invoke(ctx, write, c.options...))
+	return c.follow(d.stream(c).Invoke(ctx, write, c.options))
 }
 
-func (d graphDriver[S]) update(ctx context.Context, c call, input jsontext.Value) (int64, error) {
+func (d graphDriver[S]) update(ctx context.Context, c call, input jsontext.Value, options []graph.UpdateOption) (int64, error) {
 	write, err := d.writes(input)
 	if err != nil {
 		return 0, err
 	}
-	head, err := d.Thread(c.thread).Update(ctx, write, c.options...)
+	head, err := d.Thread(c.thread).Update(ctx, write, append(slices.Clip(options), c.options)...)
 	if err != nil {
 		return 0, err
 	}

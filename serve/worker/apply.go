@@ -85,12 +85,11 @@ func (o *storedRequest) apply(ctx context.Context, g hostedGraph, call untyped.C
 	case o.Cancel != "":
 		return g.Cancel(ctx, last, o.Cancel)
 	case o.startsAfresh():
-		last = last.With(o.inputOptions()...)
 		input, err := o.input(ctx, g)
 		if err != nil {
 			return nil, err
 		}
-		return g.Invoke(ctx, last, input)
+		return g.Invoke(ctx, last, input, o.inputOptions()...)
 	case o.Answers == nil:
 		return g.Continue(ctx, last)
 	case o.Update == nil:
@@ -125,7 +124,7 @@ func (o *storedRequest) options(g hostedGraph) []graph.RunOption {
 	return options
 }
 
-func (o *storedRequest) inputOptions() (options []graph.RunOption) {
+func (o *storedRequest) inputOptions() (options []graph.InvokeOption) {
 	if o.Goto != nil {
 		options = append(options, graph.GoingTo(o.Goto...))
 	}

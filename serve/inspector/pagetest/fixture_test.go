@@ -113,7 +113,7 @@ func shopOn(t testing.TB, store checkpoint.Store) *shop {
 	return s
 }
 
-func (s *shop) order(t testing.TB, id string, amount int, options ...graph.RunOption) *graph.Snapshot[order] {
+func (s *shop) order(t testing.TB, id string, amount int, options ...graph.InvokeOption) *graph.Snapshot[order] {
 	t.Helper()
 	result, err := s.Thread(id).Invoke(t.Context(), func(o *order) { o.Amount.Set(amount) }, options...)
 	require.NoError(t, err)

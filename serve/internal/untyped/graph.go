@@ -5,6 +5,7 @@ package untyped
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,8 +29,8 @@ type Graph interface {
 	// History yields its checkpoints, newest first: from that one on, or all if it is 0.
 	History(ctx context.Context, thread string, from int64) iter.Seq2[*Snapshot, error]
 
-	Invoke(ctx context.Context, call Call, input jsontext.Value) (*Snapshot, error)
-	Update(ctx context.Context, call Call, input jsontext.Value) (*Snapshot, error)
+	Invoke(ctx context.Context, call Call, input jsontext.Value, options ...graph.InvokeOption) (*Snapshot, error)
+	Update(ctx context.Context, call Call, input jsontext.Value, options ...graph.UpdateOption) (*Snapshot, error)
 	Resume(ctx context.Context, call Call, answer any) (*Snapshot, error)
 	Continue(ctx context.Context, call Call) (*Snapshot, error)
 	Recover(ctx context.Context, call Call) (*Snapshot, error)
@@ -50,7 +51,7 @@ func (o Opaque) Open() Graph { return o.graph }
 // A Call says which thread to run, and how.
 type Call struct {
 	Thread  string
-	Options []graph.RunOption
+	Options graph.RunOptions
 }
 
 // With returns the call with further options.
@@ -107,20 +108,20 @@ func (g typed[S]) History(ctx context.Context, thread string, from int64) iter.S
 	}
 }
 
-func (g typed[S]) Invoke(ctx context.Context, c Call, input jsontext.Value) (*Snapshot, error) {
+func (g typed[S]) Invoke(ctx context.Context, c Call, input jsontext.Value, options ...graph.InvokeOption) (*Snapshot, error) {
 	write, err := g.Input(input)
 	if err != nil {
 		return nil, err
 	}
-	return erase(g.Thread(c.Thread).Invoke(ctx, write, c.Options...))
+	return erase(g.Thread(c.Thread).Invoke(ctx, write, append(slices.Clip(options), c.Options)...))
 }
 
-func (g typed[S]) Update(ctx context.Context, c Call, input jsontext.Value) (*Snapshot, error) {
+func (g typed[S]) Update(ctx context.Context, c Call, input jsontext.Value, options ...graph.UpdateOption) (*Snapshot, error) {
 	write, err := g.Input(input)
 	if err != nil {
 		return nil, err
 	}
-	return erase(g.Thread(c.Thread).Update(ctx, write, c.Options...))
+	return erase(g.Thread(c.Thread).Update(ctx, write, append(slices.Clip(options), c.Options)...))
 }
 
 func (g typed[S]) Resume(ctx context.Context, c Call, answer any) (*Snapshot, error) {
