@@ -88,6 +88,31 @@ func TestAWorkerLeavesWhatItCannotRunToAnotherVersion(t *testing.T) {
 	})
 }
 
+func TestInputThatWasQueuedBeforeItsStructGainedAFieldIsRun(t *testing.T) {
+	type (
+		item      struct{ Name string }
+		notedItem struct{ Name, Note string }
+	)
+	eachShop(t, func(s *shop) {
+		old := servetest.Started(s, s.store, version[item](s, "ask"))
+		require.NoError(s, old.Stop(s.Context()))
+		teapot := jsontext.Value(`{"item":{"Name":"teapot"}}`)
+		runs := []worker.Run{
+			s.enqueue(old, worker.Request{Graph: "purchase", Input: teapot}),
+			s.enqueue(old, worker.Request{Graph: "purchase", Update: teapot}),
+		}
+
+		w := servetest.Started(s, s.store, version[notedItem](s, "ask"))
+		for _, run := range runs {
+			result, err := w.Result(s.Context(), s.ends(worker.Succeeded, w, run))
+			require.NoError(s, err)
+			assert.JSONEq(s, `{"item":{"Name":"teapot","Note":""}}`, string(*result.State))
+		}
+		_, err := w.Enqueue(s.Context(), worker.Request{Graph: "purchase", Input: teapot})
+		assert.ErrorContains(s, err, "Note", "new input needs the field")
+	})
+}
+
 func TestOnlyCrashesCountAgainstARun(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, servetest.SQLite(t))

@@ -149,5 +149,6 @@ func (w *Worker) isStoreFailure(ctx context.Context, run Run, err error) bool {
 // needsOtherVersion reports whether an attempt failed because this worker's program does not
 // fit the thread or the request. The request did fit the program that stored it.
 func (w *Worker) needsOtherVersion(c *claim, err error) bool {
-	return c.unreadable != nil || errors.Is(err, graph.ErrIncompatible) || w.graphs[c.run.Graph].checkFit(Request(c.request.requestFields)) != nil
+	g := w.graphs[c.run.Graph]
+	return c.unreadable != nil || errors.Is(err, graph.ErrIncompatible) || g.checkFit(Request(c.request.requestFields), g.CheckStoredInput) != nil
 }

@@ -181,15 +181,15 @@ func (w *Worker) check(r Request) error {
 		return errors.New("the metadata is not JSON")
 	}
 	return cmp.Or(
-		g.checkFit(r), checkpoint.CheckID("run id", r.ID), checkpoint.CheckID("thread id", r.Thread),
+		g.checkFit(r, g.CheckInput), checkpoint.CheckID("run id", r.ID), checkpoint.CheckID("thread id", r.Thread),
 		checkOptionalID("owner", r.Owner), checkOptionalID("caller", r.Caller), checkOptionalID("key", r.Key))
 }
 
 // checkFit checks the parts of a request that one version of a program may take and another refuse.
-func (g hostedGraph) checkFit(r Request) error {
+func (g hostedGraph) checkFit(r Request, checkInput func(jsontext.Value) error) error {
 	for _, writes := range []jsontext.Value{r.Input, r.Update} {
 		if writes != nil {
-			if err := g.CheckInput(writes); err != nil {
+			if err := checkInput(writes); err != nil {
 				return err
 			}
 		}

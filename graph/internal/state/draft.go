@@ -263,9 +263,9 @@ func (f *field) encode(ops []checkpoint.Op, add func([]checkpoint.Op) ([]checkpo
 	return ops, nil
 }
 
-// Input checks JSON values against their channels' schemas, and returns a function
-// that writes them.
-func (l *Layout) Input(values map[string]jsontext.Value) (func(Ref) error, error) {
+// Input returns a function that writes JSON values. With validate set, it first checks
+// them against their channels' schemas.
+func (l *Layout) Input(values map[string]jsontext.Value, validate bool) (func(Ref) error, error) {
 	names := slices.Sorted(maps.Keys(values))
 	for _, name := range names {
 		i, ok := l.byName[name]
@@ -273,7 +273,7 @@ func (l *Layout) Input(values map[string]jsontext.Value) (func(Ref) error, error
 			return nil, fmt.Errorf("there is no channel %q, only %q", name, slices.Sorted(maps.Keys(l.byName)))
 		}
 		_, added, err := splitInput(l.fields[i].kind, values[name])
-		if err == nil {
+		if err == nil && validate {
 			err = l.fields[i].validate(added)
 		}
 		if err != nil {

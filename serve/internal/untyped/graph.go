@@ -22,7 +22,10 @@ type Graph interface {
 	StepLimit() int
 	Durability() graph.Durability
 	// CheckInput reports why input does not fit the state, if it does not.
+	// CheckStoredInput does so for input that CheckInput has accepted, in any version of the
+	// program. Invoke and Update take such input.
 	CheckInput(input jsontext.Value) error
+	CheckStoredInput(input jsontext.Value) error
 
 	// State returns the thread at a checkpoint, or as it stands if that is 0.
 	State(ctx context.Context, thread string, at int64) (*Snapshot, error)
@@ -87,6 +90,11 @@ func (g typed[S]) CheckInput(input jsontext.Value) error {
 	return err
 }
 
+func (g typed[S]) CheckStoredInput(input jsontext.Value) error {
+	_, err := g.StoredInput(input)
+	return err
+}
+
 func (g typed[S]) State(ctx context.Context, thread string, at int64) (*Snapshot, error) {
 	if at == 0 {
 		return erase(g.Thread(thread).State(ctx))
@@ -109,7 +117,7 @@ func (g typed[S]) History(ctx context.Context, thread string, from int64) iter.S
 }
 
 func (g typed[S]) Invoke(ctx context.Context, c Call, input jsontext.Value, options ...graph.InvokeOption) (*Snapshot, error) {
-	write, err := g.Input(input)
+	write, err := g.StoredInput(input)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +125,7 @@ func (g typed[S]) Invoke(ctx context.Context, c Call, input jsontext.Value, opti
 }
 
 func (g typed[S]) Update(ctx context.Context, c Call, input jsontext.Value, options ...graph.UpdateOption) (*Snapshot, error) {
-	write, err := g.Input(input)
+	write, err := g.StoredInput(input)
 	if err != nil {
 		return nil, err
 	}
