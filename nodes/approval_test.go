@@ -163,14 +163,3 @@ func TestDecisionsAreCheckedAtCompile(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
-
-func TestEditsCall(t *testing.T) {
-	for answer, edits := range map[string]bool{
-		`{"decisions":[{"type":"approve"},{"type":"edit"}]}`:                        true,
-		`{"decisions":[{"type":"approve","edited_action":{"name":"a","args":{}}}]}`: true,
-		`{"decisions":[{"type":"reject","message":"edit"}]}`:                        false,
-		`"edit"`: false,
-	} {
-		assert.Equal(t, edits, nodes.EditsCall(jsontext.Value(answer)), answer)
-	}
-}

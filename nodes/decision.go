@@ -84,16 +84,6 @@ func Responded(text string) ApprovalResponse {
 	return ApprovalResponse{[]Decision{{Type: DecisionRespond, Message: text}}}
 }
 
-// EditsCall reports whether the JSON of an answer to a question is an
-// [ApprovalResponse] that changes the arguments of a call.
-func EditsCall(answer jsontext.Value) bool {
-	var response ApprovalResponse
-	// What does not decode here does not decode in the tools node either.
-	return json.Unmarshal(answer, &response) == nil && slices.ContainsFunc(response.Decisions, func(d Decision) bool {
-		return d.Type == DecisionEdit || d.Edited != nil
-	})
-}
-
 // Check returns why response does not decide r, or nil if it does. The tools node
 // asks again after a response that fails this check.
 func (r ApprovalRequest) Check(response ApprovalResponse) error {

@@ -71,7 +71,10 @@ func TestAnsweringAndEditingAreGranted(t *testing.T) {
 	assert.NotContains(t, field(t, s.must(wait, say("refund")), "__interrupt__", 0, "value", "review_configs", 0, "allowed_decisions"), "edit")
 	s.refuses(403, "Access.Edit", wait, resume(edit))
 	s.refuses(403, "Access.Edit", wait, resume(strings.Replace(edit, `"edit"`, `"approve"`, 1)))
+	s.refuses(403, "Access.Edit", wait, resume(`{"decisions":[{"type":"approve"},{"type":"edit"}]}`))
 	s.refuses(422, "respond", wait, resume(`{"decisions":[{"type":"respond","message":"refunded"}]}`))
+	s.refuses(422, "does not fit", wait, resume(`"edit"`))
+	s.must(wait, resume(`{"decisions":[{"type":"reject","message":"edit"}]}`))
 
 	s = newSite(t, servetest.SQLite(t), nil, granting(api.Access{Resume: true, Edit: true}))
 	wait = "POST " + s.thread() + "/runs/wait"

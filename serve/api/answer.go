@@ -66,7 +66,7 @@ func isInterruptID(key string) bool {
 
 // addAnswers checks the answer to an interrupt, and gives each of its questions its part.
 func (a *assistant) addAnswers(answers map[string]jsontext.Value, questions []graph.Question, answer jsontext.Value) error {
-	if nodes.EditsCall(answer) && !a.Edit {
+	if editsCall(answer) && !a.Edit {
 		return notGranted("command.resume: changing a guarded call", "Edit")
 	}
 	first := questions[0]
@@ -94,6 +94,15 @@ func (a *assistant) addAnswers(answers map[string]jsontext.Value, questions []gr
 		answers[q.ID], rest = part, rest[len(request.Reviews):]
 	}
 	return nil
+}
+
+// editsCall reports whether an answer is an approval that changes the arguments of a call.
+func editsCall(answer jsontext.Value) bool {
+	var response nodes.ApprovalResponse
+	// What does not decode here does not decode in the tools node either.
+	return json.Unmarshal(answer, &response) == nil && slices.ContainsFunc(response.Decisions, func(d nodes.Decision) bool {
+		return d.Type == nodes.DecisionEdit || d.Edited != nil
+	})
 }
 
 func checkAnswer(q graph.Question, answer jsontext.Value) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/superstep-go/superstep/nodes/memory"
 	"github.com/superstep-go/superstep/serve/internal/documents"
+	"github.com/superstep-go/superstep/serve/internal/workerparts"
 	"github.com/superstep-go/superstep/serve/worker"
 )
 
@@ -72,9 +73,10 @@ func New(config Config) (http.Handler, error) {
 	case config.MaxBody < 0 || config.ClientTimeout < 0:
 		return nil, errors.New("api: Config.MaxBody and Config.ClientTimeout cannot be negative")
 	}
-	s := &server{Config: config, graphs: map[string]*assistant{}, streams: streamCounts{byCaller: map[string]int{}}}
+	parts := workerparts.Of(config.Worker)
+	s := &server{Config: config, graphs: map[string]*assistant{}, streams: streamCounts{byCaller: map[string]int{}}, documents: parts.Documents}
 	var err error
-	if s.assistants, err = newAssistants(config); err != nil {
+	if s.assistants, err = newAssistants(config.Assistants, parts.Graphs); err != nil {
 		return nil, fmt.Errorf("api: %w", err)
 	}
 	for _, a := range s.assistants {
@@ -94,7 +96,6 @@ func New(config Config) (http.Handler, error) {
 			}
 		})
 	}
-	s.documents = config.Worker.Documents()
 	go s.runJobs()
 	return s, nil
 }

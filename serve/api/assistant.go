@@ -36,16 +36,15 @@ func (a *assistant) withAccess(access Access) *assistant {
 	return &limited
 }
 
-func newAssistants(config Config) (all []*assistant, _ error) {
+func newAssistants(access map[string]Access, graphs map[string]untyped.Graph) (all []*assistant, _ error) {
 	now := time.Now().UTC()
-	for _, name := range slices.Sorted(maps.Keys(config.Assistants)) {
-		hosted, ok := config.Worker.Graph(name)
+	for _, name := range slices.Sorted(maps.Keys(access)) {
+		g, ok := graphs[name]
 		if !ok {
 			return nil, fmt.Errorf("assistant %q: the worker has no graph of that name", name)
 		}
-		g := untyped.Opaque(hosted).Open()
 		a := &assistant{
-			Access: config.Assistants[name], id: derivedID("assistant", name), name: name,
+			Access: access[name], id: derivedID("assistant", name), name: name,
 			graph: g, topology: g.Topology(), created: now,
 		}
 		if err := a.check(a.topology); err != nil {

@@ -41,10 +41,10 @@ var (
 )
 
 // A Graph is a compiled graph of any state type. [GraphOf] makes one.
-type Graph untyped.Opaque
+type Graph struct{ untyped untyped.Graph }
 
 // GraphOf prepares g for [Config.Graphs].
-func GraphOf[S any](g *graph.Graph[S]) Graph { return Graph(untyped.Hide(untyped.Of(g))) }
+func GraphOf[S any](g *graph.Graph[S]) Graph { return Graph{untyped.Of(g)} }
 
 // Config says what a worker runs, and how. Only Graphs is required.
 type Config struct {
@@ -178,7 +178,7 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 		return errors.New("Config.Graphs is empty")
 	}
 	for i, given := range c.Graphs {
-		g := untyped.Opaque(given).Open()
+		g := given.untyped
 		if g == nil {
 			return fmt.Errorf("Config.Graphs[%d] was not made by GraphOf", i)
 		} else if i == 0 {
@@ -228,12 +228,6 @@ func (w *Worker) host(ctx context.Context, g untyped.Graph) error {
 	}
 	w.graphs[g.Name()] = hostedGraph{g, untyped.ChatChannels(topology), addedChannels(topology)}
 	return err
-}
-
-// Graph returns the worker's graph of that name, if it has one.
-func (w *Worker) Graph(name string) (Graph, bool) {
-	g, ok := w.graphs[name]
-	return Graph(untyped.Hide(g.Graph)), ok
 }
 
 // Start has the worker take runs until [Worker.Stop]. Nodes see the values of ctx,

@@ -42,15 +42,6 @@ type Graph interface {
 	Rollback(ctx context.Context, call Call, requestIDs []string) error
 }
 
-// An Opaque carries a Graph through a public API, and keeps its methods out of it.
-type Opaque struct{ graph Graph }
-
-// Hide makes g opaque.
-func Hide(g Graph) Opaque { return Opaque{g} }
-
-// Open returns what was hidden.
-func (o Opaque) Open() Graph { return o.graph }
-
 // A Call says which thread to run, and how.
 type Call struct {
 	Thread  string

@@ -1,0 +1,24 @@
+package worker
+
+import (
+	"context"
+
+	"github.com/superstep-go/superstep/serve/internal/documents"
+	"github.com/superstep-go/superstep/serve/internal/untyped"
+	"github.com/superstep-go/superstep/serve/internal/workerparts"
+	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
+)
+
+func init() { workerparts.Of = func(w any) workerparts.Parts { return w.(*Worker).parts() } }
+
+// parts returns what package api needs beyond the public API.
+func (w *Worker) parts() workerparts.Parts {
+	graphs := map[string]untyped.Graph{}
+	for name, g := range w.graphs {
+		graphs[name] = g.Graph
+	}
+	run := func(ctx context.Context, scan func(documents.Row) error, sql string, args ...any) error {
+		return w.db.Run(ctx, query(func(row sqldb.Row) error { return scan(row) }, sql, args...))
+	}
+	return workerparts.Parts{Graphs: graphs, Documents: &documents.Table{Query: run, Store: w.store, Stopped: w.stopped}}
+}
