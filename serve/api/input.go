@@ -136,9 +136,7 @@ const removeAll = "__remove_all__"
 
 // withClientFields returns m with what a client stores on it, beside what the program does.
 func withClientFields(m chat.Message, extra jsontext.Value) chat.Message {
-	var own, clients map[string]jsontext.Value
-	_, _ = json.Unmarshal(m.Extra, &own), json.Unmarshal(extra, &clients) // each is an object, or there is none
-	m.Extra, _ = marshal(merged(own, clients))
+	m.Extra, _ = overlay(m.Extra, extra) // both were read as JSON
 	return m
 }
 
@@ -147,11 +145,7 @@ func storedMessages(state stateReader, channel string) (messages []chat.Message,
 	if err != nil || snapshot == nil {
 		return nil, err
 	}
-	var channels map[string]jsontext.Value
-	encoded, err := json.Marshal(snapshot.State)
-	if err == nil {
-		err = json.Unmarshal(encoded, &channels)
-	}
+	channels, err := snapshot.State.Channels()
 	if err == nil && given(channels[channel]) {
 		err = json.Unmarshal(channels[channel], &messages)
 	}

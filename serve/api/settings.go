@@ -88,12 +88,14 @@ func (s *settings) contextWith(own jsontext.Value) (jsontext.Value, error) {
 			return nil, decodeError("config.configurable", err)
 		}
 	}
-	if maps.Copy(values, s.Context); len(values) == 0 || given(own) && own.Kind() != '{' {
+	if maps.Copy(values, s.Context); len(values) == 0 {
 		return own, nil
 	}
-	var members map[string]jsontext.Value
-	_ = json.Unmarshal(own, &members) // it is an object, or there is none
-	return marshal(merged(values, members))
+	defaults, err := marshal(values)
+	if err != nil || !given(own) {
+		return defaults, err
+	}
+	return overlay(defaults, own)
 }
 
 func getAssistant(c *call) (any, error) {
@@ -151,14 +153,6 @@ func (c *call) saveVersion(s *settings, change settingsChange) (any, error) {
 		err = c.server.documents.Delete(c.Context(), s.versionKey(c.caller, s.Version-keptVersions))
 	}
 	return s.show(), err
-}
-
-// merged returns the members of both objects. Those of over win.
-func merged(under, over map[string]jsontext.Value) map[string]jsontext.Value {
-	both := map[string]jsontext.Value{}
-	maps.Copy(both, under)
-	maps.Copy(both, over)
-	return both
 }
 
 func createAssistant(c *call) (any, error) {

@@ -149,17 +149,6 @@ func (s *submission) readConfig(b *runRequest) (err error) {
 	return err
 }
 
-// overlay returns over, with the members of under that it lacks if both are objects.
-func overlay(under, over jsontext.Value) (jsontext.Value, error) {
-	var lower, upper map[string]jsontext.Value
-	if under.Kind() != '{' || over.Kind() != '{' {
-		return over, nil
-	} else if err := errors.Join(json.Unmarshal(under, &lower), json.Unmarshal(over, &upper)); err != nil {
-		return nil, err
-	}
-	return marshal(merged(lower, upper))
-}
-
 // readGoto also removes the empty input that chat interfaces send with each command.
 func (s *submission) readGoto(b *runRequest) (err error) {
 	if s.Goto, s.Sends, err = b.Command.targets(); err != nil {

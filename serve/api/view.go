@@ -31,11 +31,11 @@ func (a *assistant) valuesOf(s *untyped.Snapshot) (object, error) {
 	if s == nil {
 		return object{}, nil
 	}
-	state, err := json.Marshal(s.State)
+	channels, err := s.State.Channels()
 	if err != nil {
 		return nil, err
 	}
-	return a.values(state)
+	return a.visible(channels), nil
 }
 
 func (a *assistant) value(channel string, value jsontext.Value) any {

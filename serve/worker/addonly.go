@@ -42,11 +42,7 @@ func (g hostedGraph) withoutKnownMessages(ctx context.Context, thread string, at
 			} else if err != nil {
 				return nil, err
 			}
-			state, err := json.Marshal(snapshot.State)
-			if err == nil {
-				err = json.Unmarshal(state, &stored)
-			}
-			if err != nil {
+			if stored, err = snapshot.State.Channels(); err != nil {
 				return nil, err
 			}
 		}
