@@ -18,7 +18,7 @@ type entry struct {
 	Head   bool              `json:"head,omitzero"`
 	Step   int               `json:"step"`
 	Source checkpoint.Source `json:"source"`
-	// As is the node that an update wrote as.
+	// As is the node that an update wrote as. It is empty if the update only amended the last step.
 	As   string    `json:"as,omitzero"`
 	Time time.Time `json:"time"`
 	// Actor gave the input, the update or the order to cancel.
@@ -79,7 +79,7 @@ func entryOf(c *checkpoint.Checkpoint, tip bool) entry {
 		ID: c.ID, Parent: c.ParentID, Step: c.Step, Source: c.Source, Time: c.Time, Actor: c.Actor, Failure: c.Failure,
 		Discarded: c.Discard && c.Ran != nil, Input: c.Input, Next: phrase.Nodes(c.Tasks),
 	}
-	if c.Source == checkpoint.FromUpdate {
+	if c.Source == checkpoint.FromUpdate && !c.Amends {
 		e.As = c.By
 	}
 	if c.Source == checkpoint.FromCancel {

@@ -46,7 +46,11 @@ func (o outline) entry(e entry, bullet, margin string) {
 	case checkpoint.FromInput:
 		o.line(margin, "input%s", by(e.Actor))
 	case checkpoint.FromUpdate:
-		o.line(margin, "update as %s%s", cmp.Or(e.As, "no node"), by(e.Actor))
+		if e.As == "" {
+			o.line(margin, "update%s", by(e.Actor))
+		} else {
+			o.line(margin, "update as %s%s", e.As, by(e.Actor))
+		}
 	case checkpoint.FromCancel:
 		o.line(margin, "cancelled%s: %s", by(e.Actor), cmp.Or(e.Cancelled, new(checkpoint.Cancel)).Reason)
 	}

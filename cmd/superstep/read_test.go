@@ -94,6 +94,15 @@ func TestThreadsFiltersAndPages(t *testing.T) {
 	})
 }
 
+func TestHistoryNamesNoNodeForAnUpdateThatNamedNone(t *testing.T) {
+	s := newShop(t, sqliteFile(t))
+	thread := s.start("R-1", "kettle", 40)
+	_, err := thread.Update(t.Context(), func(r *refund) { r.Amount.Set(20) }, graph.KeepingTasks(), graph.WithActor("ann"))
+	require.NoError(t, err)
+	assert.Contains(t, s.run("history", "R-1"), "update by ann\n")
+	assert.NotContains(t, s.run("history", "R-1", "--json"), `"as"`)
+}
+
 func TestShowOpensAnyCheckpointAndSaysWhyAThreadFailed(t *testing.T) {
 	s := newShop(t, sqliteFile(t))
 	forked(s)
