@@ -120,6 +120,11 @@ func TestAHandlerSeesTheCalculationAndThenDecidesAReferredClaim(t *testing.T) {
 	const id = claimstest.Planted
 	sh := newShell(t)
 	sh.run("work", id, "--data", brief(t))
+	quote, refusal, err := sh.try("decide", id, "approve", "--as", "HND-99", "--reason", "The receipts agree.")
+	require.Error(t, err)
+	assert.Contains(t, refusal, "HND-99")
+	assert.Empty(t, quote, "an unknown handler is refused before any calculation")
+
 	approve := []string{"decide", id, "approve", "--as", "HND-02", "--reason", "The receipts agree."}
 	sh.fails("there is nothing to approve", append(approve, "--paid-by-others", "$9,000")...)
 	approve = append(approve, "--line", "1:amount=$200")

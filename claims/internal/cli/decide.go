@@ -75,6 +75,9 @@ func (c decideCmd) covered(claim dataset.Claim) (payout.Request, error) {
 }
 
 func (c decideCmd) quote(ctx context.Context, conn connection, covered payout.Request) error {
+	if _, err := conn.Handler(ctx, string(c.As)); err != nil {
+		return err
+	}
 	calculation, err := conn.Quote(ctx, string(c.Claim), covered)
 	if err != nil {
 		return err
