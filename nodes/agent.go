@@ -27,10 +27,10 @@ type Agent[S chat.State] struct {
 	// ToolsFor, if set, returns more tools, which may depend on the state or the caller.
 	// It is called before each request, and again before the reply's calls run.
 	ToolsFor func(ctx context.Context, s *S) ([]chat.Tool, error)
-	// MaxCost, if set, is how many US dollars the conversation may cost, over all its
-	// runs and with its sub-agents, guards and summaries. From then on model calls fail
-	// with [chat.ErrOverBudget]. A cost is known only afterwards, so the calls under way
-	// at that moment go over it. A model that reports no cost needs [chat.Priced].
+	// MaxCost, if set, is how many US dollars the conversation may cost, over all its runs and
+	// with its sub-agents, guards and summaries. From then on model calls fail with
+	// [chat.ErrOverBudget]. A call's cost is known only when it ends, so calls that are running at
+	// that moment can exceed the limit. A model that reports no cost needs [chat.Priced].
 	MaxCost float64
 
 	// BeforeAgent hooks run in order at the start of each run. One that appends an
@@ -79,7 +79,8 @@ func (a Agent[S]) Compile(options ...graph.Option) (*graph.Graph[S], error) {
 	return b.Compile(append([]graph.Option{graph.WithDefaultStepLimit(agentStepLimit)}, options...)...)
 }
 
-// Builder returns the agent's graph with room for more nodes and edges.
+// Builder returns the agent's graph before it is compiled, so that you can add nodes and
+// edges.
 //
 // If a streamed run is cancelled in the middle of a reply, the text so far is kept
 // as a message marked Partial. Continuing the thread replaces that message.

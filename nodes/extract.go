@@ -14,10 +14,10 @@ import (
 	"github.com/superstep-go/superstep/nodes/chat"
 )
 
-// Extract asks model for a value of the struct type T, whose tags are those of
-// [chat.NewTool]. The value must follow T's schema and pass every check. If it does
-// not, the model is shown its mistake and tries once more; a second mistake is
-// [chat.ErrInvalidOutput]. The usage covers every attempt, even beside an error.
+// Extract asks model for a value of the struct type T, whose tags are those of [chat.NewTool].
+// The value must follow T's schema and pass every check. If it does not, the model is shown
+// its mistake and tries once more; a second mistake is [chat.ErrInvalidOutput]. The usage
+// covers every attempt, and is also returned with an error.
 //
 // In a node the value is stored under name, as by [Reply]. Extract also works outside a graph.
 func Extract[T any](ctx context.Context, name string, model chat.Model, req chat.Request, checks ...func(T) error) (T, chat.Usage, error) {

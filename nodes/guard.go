@@ -17,8 +17,8 @@ import (
 // A Guard checks untrusted text for instructions aimed at a model. It lowers the
 // risk and does not remove it: keep the rules that matter in the tools.
 //
-// Guards fail closed. Beside an error the screening is not Safe, so a caller may
-// either return the error, to retry, or go by the screening alone.
+// A guard that returns an error also returns a screening that is not Safe, so a caller may
+// either return the error, to retry, or use the screening alone.
 type Guard func(ctx context.Context, text string) (Screening, error)
 
 // A Screening is what a [Guard] found. The zero value is not safe.
@@ -60,9 +60,10 @@ var injections = sync.OnceValue(func() *regexp.Regexp {
 	}, "|"))
 })
 
-// KeywordGuard returns a guard that looks for common English forms of injected
-// instructions, and for any of the given phrases. Letter case, spacing, accents,
-// Markdown emphasis and invisible characters hide nothing from it; rewording does.
+// KeywordGuard returns a guard that looks for common English forms of injected instructions,
+// and for any of the given phrases. It ignores letter case, spacing, accents, Markdown
+// emphasis and invisible characters. It does not find an instruction that is worded
+// differently.
 func KeywordGuard(phrases ...string) Guard {
 	folded := make([]string, 0, len(phrases))
 	for _, phrase := range phrases {

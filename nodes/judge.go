@@ -18,7 +18,7 @@ type Judge struct {
 	Instructions string
 	// Levels are the possible grades, worst first.
 	Levels []Level
-	// Assertions are statements about the text, each of which is ruled on.
+	// Assertions are statements about the text. The model says how likely each is to be true.
 	Assertions []string
 }
 
@@ -44,8 +44,8 @@ type ruling struct {
 	Assertions []float64 `json:"assertions,omitempty" jsonschema:"for each assertion in order, the probability that it is true"`
 }
 
-// Grade grades text. Beside an error, the verdict holds only the usage. Within a
-// node, call it through graph.Record, so that a replay needs no model.
+// Grade grades text. With an error, the verdict holds only the usage. Within a node, call it
+// through graph.Record, so that a replay needs no model.
 func (j Judge) Grade(ctx context.Context, text string) (Verdict, error) {
 	if len(j.Levels)+len(j.Assertions) == 0 {
 		return Verdict{}, errors.New("judge: the rubric has neither levels nor assertions")

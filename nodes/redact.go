@@ -6,11 +6,10 @@ import (
 	"sync"
 )
 
-// Redact replaces personal data and credentials in text with labels such as
-// [EMAIL]. It knows e-mail addresses, phone numbers, payment cards, IBANs, US
-// social security numbers, passwords that are labelled as such, and the common
-// forms of API key and token. It goes by form, so it misses names and street
-// addresses.
+// Redact replaces personal data and credentials in text with labels such as [EMAIL]. It knows
+// e-mail addresses, phone numbers, payment cards, IBANs, US social security numbers, passwords
+// that are labelled as such, and the common forms of API key and token. It matches patterns,
+// so it misses names and street addresses.
 //
 // Redact text before it is written to the state: a thread's history keeps every write.
 func Redact(text string) string {

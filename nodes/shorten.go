@@ -20,10 +20,10 @@ func Trim[S any](maxTokens int) BeforeModel[S] {
 	}
 }
 
-// Summarize returns a hook that shortens a conversation of more than maxTokens.
-// It keeps the newest half of that, by [chat.Trim], and replaces the rest in the
-// state with a summary by model, which takes over their usage. It rebuilds the
-// request's messages from the state, so list it before other hooks.
+// Summarize returns a hook that shortens a conversation of more than maxTokens. It keeps the
+// newest messages that fit in half of maxTokens, by [chat.Trim]. In the state it replaces the
+// older ones with a summary that model writes, and adds their usage to the summary's. It
+// rebuilds the request's messages from the state, so list it before other hooks.
 func Summarize[S chat.State](model chat.Model, maxTokens int) BeforeModel[S] {
 	return func(ctx context.Context, s *S, req *chat.Request) error {
 		if chat.EstimateTokens(req.Messages...) <= maxTokens {

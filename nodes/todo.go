@@ -15,8 +15,8 @@ type Todo struct {
 	Status  string `json:"status" enum:"pending,in_progress,completed"`
 }
 
-// Todos is the channel that holds an agent's plan. Each write replaces the whole
-// list. Unlike a graph.Value it takes several in one step, and the last stands.
+// Todos is the channel that holds an agent's plan. Each write replaces the whole list. Unlike
+// a graph.Value it takes several writes in one step, and keeps the last.
 type Todos struct {
 	graph.Reduced[[]Todo, []Todo, lastPlan]
 }

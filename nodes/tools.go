@@ -19,8 +19,8 @@ import (
 // again, after that or a pause, a crash or a deploy, finished calls are not repeated
 // unless their tools are pure.
 //
-// A call that the model makes in three replies running is not run the third time,
-// and the model is told so. A fourth is an [ErrLoop].
+// A call that the model makes in three replies in a row is not run the third time, and the
+// model is told so. A fourth is an [ErrLoop].
 func Tools[S chat.State](tools ...chat.Tool) graph.Node[S] {
 	return Agent[S]{Tools: tools}.ToolsNode()
 }
@@ -28,9 +28,9 @@ func Tools[S chat.State](tools ...chat.Tool) graph.Node[S] {
 // ToolsNode is [Tools] with a's Tools, ToolsFor and MaxCost, for a graph of your own.
 func (a Agent[S]) ToolsNode() graph.Node[S] { return nodeOr(a.checkTools(), a.runCalls) }
 
-// OnDropTools returns the option that a's own tools node has, for an [Agent.ToolsNode] in a
-// graph of your own. When new input drops the node, it appends the results of the calls that
-// finished, and says of each other call whether it may have run.
+// OnDropTools returns the [graph.OnDrop] option of the agent's own tools node, for an
+// [Agent.ToolsNode] in a graph of your own. When new input drops the node, it appends the
+// results of the calls that finished, and says of each other call whether it may have run.
 func (a Agent[S]) OnDropTools() graph.NodeOption { return graph.OnDrop(a.dropCalls) }
 
 // runCalls is the tools node.
@@ -135,9 +135,9 @@ func unanswered(messages *chat.Messages) []chat.ToolCall {
 // StateTool is [chat.NewTool] for a tool that reads or writes the graph's state,
 // which the model does not see. Such a tool runs only in a [Tools] node on S.
 //
-// Each call has a draft of its own, and its writes stand even if it then refuses.
-// A model may make several calls at once, and two that set one graph.Value are a
-// conflict, so have tools write to reducers.
+// Each call has a draft of its own, and its writes are kept even if it then returns
+// [chat.Refuse]. A model may make several calls at once, and two that set one graph.Value are
+// a conflict, so have tools write to reducers.
 func StateTool[S, A, R any](name, description string, fn func(ctx context.Context, s *S, args A) (R, error)) chat.Tool {
 	return chat.NewTool(name, description, func(ctx context.Context, args A) (result R, _ error) {
 		if c := toolContextOf(ctx); c != nil {

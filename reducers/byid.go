@@ -15,12 +15,13 @@ type Keyed interface {
 	Key() string
 }
 
-// ByID is a list in which an item replaces the one that has its id, in its place.
+// ByID is a list of items that have ids. A new item with a known id replaces the old one, at
+// the same position.
 type ByID[T Keyed] struct {
 	keyedList[T, ownKey[T]]
 }
 
-// Upsert replaces each item's namesake, or else adds the item at the end.
+// Upsert stores each item in place of the one with the same id, or else adds it at the end.
 func (l *ByID[T]) Upsert(items ...T) { l.upsert(items) }
 
 // Remove removes the items with these ids, where there are any.

@@ -62,7 +62,8 @@ func (e *extreme[T, R]) Get() (value T, ok bool) {
 	return value, false
 }
 
-// Offer keeps v if it beats the value so far.
+// Offer keeps v if it is the first value, or is greater (in a Max) or less (in a Min) than the
+// value so far.
 func (e *extreme[T, R]) Offer(v T) { e.channel.Write(v) }
 
 // Overwrite replaces the value.

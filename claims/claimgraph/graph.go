@@ -45,7 +45,8 @@ type Decision struct {
 	NeedsSignOff bool `json:"needs_sign_off"`
 }
 
-// An Answer is a senior's: with a note it sends the decision back, and without one it signs it off.
+// An Answer is a senior's reply to a decision: with a note it sends the decision back, and
+// without one it signs it off.
 type Answer struct {
 	By   string `json:"by"`
 	Note string `json:"note,omitzero"`

@@ -67,7 +67,7 @@ type Proposal struct {
 	Review  *Review       `json:"review,omitzero"`
 }
 
-// A Revision is the same for a new recipe.
+// A Revision is a new recipe, with the case for it and the senior's answer once there is one.
 type Revision struct {
 	Recipe Recipe  `json:"recipe"`
 	Why    string  `json:"why"`

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Errors of a model call, for use with [errors.Is]. ErrCutOff and ErrRateLimit
-// are worth a retry; the others have a method Permanent that says so to a retry policy.
+// Errors of a model call, for use with [errors.Is]. ErrCutOff and ErrRateLimit are worth a
+// retry. The others have a method Permanent, which tells a retry policy not to try again.
 var (
 	// ErrCutOff means that the stream ended before the reply did, or that the
 	// provider gave the reply up, as Gemini does with a malformed tool call.
@@ -42,7 +42,7 @@ type StatusError struct {
 	// Status is an HTTP status code.
 	Status  int
 	Message string
-	// Wait is how long the provider asked to be left alone, or zero.
+	// Wait is how long the provider asked the client to wait before it tries again, or zero.
 	Wait time.Duration
 	// Err is the cause, where the status does not tell it: [ErrContextLength],
 	// [ErrFiltered] for a moderated input, or [ErrUnauthorized].
@@ -67,9 +67,9 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("%d %s: %q", e.Status, http.StatusText(e.Status), e.Message)
 }
 
-// Permanent reports whether the same request would be rejected again. That is so
-// for every 4xx status but a time-out, a rate limit, and a want of credit that comes
-// with a Wait, as OpenRouter's does while other requests hold the credit.
+// Permanent reports whether the same request would be rejected again. That is so for every 4xx
+// status except a time-out, a rate limit, and a lack of credit that comes with a Wait.
+// OpenRouter reports the last while other requests have reserved the credit.
 func (e *StatusError) Permanent() bool {
 	if _, ok := errors.AsType[permanentError](e.Err); ok {
 		return true

@@ -46,10 +46,11 @@ type Message struct {
 	Usage Usage `json:"usage,omitzero"`
 	// Partial marks a reply that ended early. It is never an answer.
 	Partial bool `json:"partial,omitzero"`
-	// FittedTo is set if the conversation before this reply was too long for the
-	// model. It is the number of tokens that an agent sends of that part.
+	// FittedTo is set by an agent if the conversation before this reply was too long for the
+	// model. Later requests send only this many tokens of that part.
 	FittedTo int `json:"fitted_to,omitzero"`
-	// Replies counts the earlier replies of this tool loop that a summary replaced.
+	// Replies is set by nodes.Summarize. It counts the earlier replies of this tool loop that the
+	// summary replaced, so that nodes.MaxTurns still counts them.
 	Replies int `json:"replies,omitzero"`
 	// Opaque is what the provider wants back on the next turn, such as signed
 	// reasoning. Only the adapter that wrote it reads it.

@@ -14,9 +14,9 @@ import (
 type Model interface {
 	// Name identifies the model in errors and traces.
 	Name() string
-	// Generate returns the whole reply, and does not modify req. It does not
-	// retry: the graph's retry policy does. Beside an error it returns the text
-	// and usage that had arrived, if any.
+	// Generate returns the whole reply, and does not modify req. It does not retry: the graph's
+	// retry policy does. With an error it also returns the text and usage that had arrived, if
+	// any.
 	Generate(ctx context.Context, req Request) (Message, error)
 }
 
@@ -99,9 +99,9 @@ func (m *funcModel) Generate(ctx context.Context, req Request) (Message, error) 
 // The model sees a valid transcript, whatever an earlier run left behind: a tool
 // call that has no result gets one which says that its outcome is unknown.
 //
-// The reply can be stored, and each of its tool calls has an ID that no other call
-// of the reply has. If the model does not stream, req.Stream gets the text in one
-// piece. Beside an error comes what had arrived, marked Partial and without tool calls.
+// The reply can be stored, and each of its tool calls has an ID that no other call of the
+// reply has. If the model does not stream, req.Stream gets the text in one piece. With an
+// error, the reply holds what had arrived, marked Partial and without tool calls.
 func Generate(ctx context.Context, model Model, req Request) (reply Message, err error) {
 	if meter, ok := ctx.Value(spending.Key{}).(spending.Meter[Usage]); ok {
 		if err := meter.Allow(); err != nil {

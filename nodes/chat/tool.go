@@ -20,9 +20,8 @@ type Tool struct {
 	Description string `json:"description,omitzero"`
 	// Schema is the JSON Schema of the arguments.
 	Schema jsontext.Value `json:"schema,omitzero"`
-	// Pure promises that running the tool again does no harm. A graph then does
-	// not record its result on the side, and runs it afresh when a step is
-	// repeated or a thread is replayed.
+	// Pure promises that running the tool again does no harm. A graph then does not store its
+	// result as a side effect, and runs it again when a step is repeated or a thread is replayed.
 	Pure bool `json:"-"`
 	// Final makes a successful call end an agent's run, with the result as its answer.
 	Final bool `json:"-"`
@@ -34,16 +33,16 @@ type Tool struct {
 	NeedsApproval func(args jsontext.Value) bool `json:"-"`
 	// ApprovalOptions apply to the question that the person is asked.
 	ApprovalOptions []graph.InterruptOption `json:"-"`
-	// Decisions are those that the person may make. By default they are approve,
-	// edit and reject.
+	// Decisions are those that the person may make. By default they are approve, edit and reject.
+	// Set this and the two fields above with nodes.Approve, nodes.ApproveIf and
+	// nodes.AllowDecisions.
 	Decisions []string `json:"-"`
 	// Run gets the arguments as a JSON object. It may be called concurrently.
 	// In a graph, graph.IdempotencyKey(ctx) identifies the call across retries
 	// and crashes. [CallOf] returns the call as the model made it.
 	//
-	// An error from [Refuse] goes to the model, which can try something else. Any
-	// other error is the program's trouble: it fails the step, so that the step
-	// can be retried, and the model never sees it.
+	// An error from [Refuse] goes to the model, which can try something else. Any other error
+	// fails the step, so that the step can be retried, and the model never sees it.
 	Run func(ctx context.Context, args jsontext.Value) (Result, error) `json:"-"`
 	// OnDrop, if set, runs in Run's place when new input drops a call that has not
 	// finished, to tell the model how far it got. It runs as a graph.OnDrop handler does.
@@ -114,13 +113,13 @@ func resultOf(out any) (Result, error) {
 	}
 }
 
-// AsPure returns t with Pure set.
+// AsPure returns t with [Tool.Pure] set: running it again does no harm.
 func (t Tool) AsPure() Tool {
 	t.Pure = true
 	return t
 }
 
-// AsFinal returns t with Final set.
+// AsFinal returns t with [Tool.Final] set: a successful call ends an agent's run.
 func (t Tool) AsFinal() Tool {
 	t.Final = true
 	return t
@@ -135,7 +134,8 @@ func CallOf(ctx context.Context) ToolCall {
 	return call
 }
 
-// ErrNotApproved means that a call needs approval and was made where nobody is asked.
+// ErrNotApproved means that a call which needs approval was made through [Tool.Call]. Only a
+// graph's tools node can ask a person.
 var ErrNotApproved error = permanentError("the call needs a person's approval")
 
 // Call runs the tool, tells the context's observers, and returns the message

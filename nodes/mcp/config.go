@@ -31,7 +31,8 @@ type Server struct {
 	// Tools is the allow-list, by the server's own names. Nil, or "*" in it,
 	// allows all. Any other name that the server lacks is an error.
 	Tools []string `json:"tools"`
-	// Prefix goes before the name of each tool, to tell two servers' apart.
+	// Prefix goes before the name of each tool, so that two servers can have tools of the same
+	// name.
 	Prefix string `json:"prefix"`
 	// Timeout limits connecting, and each call. It is two minutes unless set.
 	Timeout time.Duration `json:"-"`

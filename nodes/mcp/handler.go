@@ -15,7 +15,7 @@ import (
 // runs: the request's, with the caller's identity added if tools need it.
 type Authenticator func(*http.Request) (context.Context, error)
 
-// Anyone admits every request.
+// Anyone is an [Authenticator] that admits every request.
 func Anyone(r *http.Request) (context.Context, error) { return r.Context(), nil }
 
 // BearerToken admits the requests that carry token, and none if it is empty.

@@ -14,10 +14,9 @@ type Embedder interface {
 	EmbedQuery(ctx context.Context, text string) ([]float32, error)
 }
 
-// WithEmbedder has items found by meaning as well as by words. model names the
-// embedder, since vectors from two models cannot be compared: an item that was
-// put under another name, or with no embedder, is found by its words alone until
-// it is put again.
+// WithEmbedder lets a search find items by meaning as well as by words. model names the
+// embedder, since vectors from two models cannot be compared: an item that was put under
+// another name, or with no embedder, is found by its words alone until it is put again.
 //
 // An item is embedded by the first [MaxQuery] bytes of its text, since services
 // refuse more than about 8,000 tokens. Its words are all indexed.

@@ -24,7 +24,8 @@ type Path string
 // End returns the least string that sorts after p and every path below it.
 func (p Path) End() string { return strings.TrimSuffix(string(p), separator) + " " }
 
-// Lineage returns the path of all namespaces, then each that leads to p, then p.
+// Lineage returns the paths that contain p, outermost first: the root, each ancestor, and p
+// itself.
 func (p Path) Lineage() []Path {
 	var lineage []Path
 	for i := range len(p) {
@@ -89,8 +90,8 @@ type Listing struct {
 	Limit, Offset int
 }
 
-// Namespaces returns the namespaces that hold an item and fit the listing, in
-// order. Each is whole: it begins with l.Under.
+// Namespaces returns the namespaces that hold an item and fit the listing, in order. Each has
+// all its labels, those of l.Under included.
 func (s *Store) Namespaces(ctx context.Context, l Listing) ([]Namespace, error) {
 	if l.Limit < 0 || l.Offset < 0 || l.MaxDepth < 0 {
 		return nil, invalid("the limit, offset and depth cannot be negative")

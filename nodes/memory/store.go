@@ -58,7 +58,7 @@ type Item struct {
 // Decode decodes the item's value into v.
 func (it Item) Decode(v any) error { return json.Unmarshal(it.Value, v) }
 
-// A Source is an item's provenance.
+// A Source says where an item came from.
 type Source struct {
 	// Graph, Thread and Node are set when a node put the item.
 	Graph  string `json:"graph,omitzero"`
@@ -112,11 +112,11 @@ type put struct {
 // TTL makes the item expire once d has passed. Zero means never.
 func TTL(d time.Duration) PutOption { return func(p *put) { p.ttl = d } }
 
-// By records who or what vouches for the item, such as a user or a document.
+// By records who or what the item came from, such as a user or a document.
 func By(who string) PutOption { return func(p *put) { p.source.By = who } }
 
-// Index has the item found by these top-level fields only. With none, no query's
-// text finds it, and it is not sent to the embedder.
+// Index limits the search for the item to these top-level fields. With no fields, no query's
+// text finds the item, and it is not sent to the embedder.
 func Index(fields ...string) PutOption {
 	return func(p *put) { p.fields = append([]string{}, fields...) }
 }
@@ -222,8 +222,8 @@ func (s *Store) DeleteAll(ctx context.Context, ns Namespace) error {
 	return failed("deleting a namespace", s.backend.DeleteAll(ctx, path))
 }
 
-// Sweep frees the room of the items that have expired, and counts them. No read
-// returns such an item, swept or not.
+// Sweep deletes the items that have expired, and returns how many. It only frees space: no
+// read returns an expired item, even before a sweep.
 func (s *Store) Sweep(ctx context.Context) (int, error) {
 	n, err := s.backend.Sweep(ctx, s.now())
 	return n, failed("sweeping", err)

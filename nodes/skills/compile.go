@@ -20,7 +20,7 @@ type State struct {
 	Todos nodes.Todos `json:"todos"`
 }
 
-// Config gives a team what its files can only name.
+// Config supplies the models and tools that a team's files refer to by name.
 type Config struct {
 	// Model returns the model for an agent's [Agent.Model], which may be empty.
 	Model func(name string) (chat.Model, error)

@@ -28,7 +28,8 @@ type Access struct {
 	// Update allows any change to the channels in Write: in the middle of a thread's
 	// work, with messages of any role, and replacing or removing a message.
 	Update bool
-	// Goto allows choosing the next node: by a goto command, whose Sends may have any argument, or by an update as_node.
+	// Goto allows choosing the next node: by a goto command, whose Sends may have any argument, or
+	// by an update that has as_node.
 	Goto bool
 	// Fork allows running from an earlier checkpoint and copying a thread, as chat
 	// interfaces do to edit or regenerate a message. Either runs steps again, even

@@ -34,7 +34,8 @@ type Config struct {
 	Memory *memory.Store
 	// AllowOrigin says which other sites' pages may call. By default none may.
 	AllowOrigin func(origin string) bool
-	// AllowWebhook says which addresses callers may have told of a run's end. By default none.
+	// AllowWebhook says which URLs callers may give as a run's webhook, which is called when the
+	// run ends. By default none is allowed.
 	AllowWebhook func(*url.URL) bool
 	// MaxBody limits a request's body, by default to 8 MiB.
 	MaxBody int64

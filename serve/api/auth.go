@@ -17,15 +17,16 @@ import (
 // unless [worker.Public] marks it for the caller.
 type Authenticator func(*http.Request) (caller string, err error)
 
-// Anonymous is the one caller that [Open] and [Loopback] take everyone for. The
-// limits on a caller's runs and streams do not apply to it.
+// Anonymous is the name that [Open] and [Loopback] give to every caller. The limits on a
+// caller's runs and streams do not apply to it.
 const Anonymous = "anonymous"
 
-// Open lets in anyone who can reach the server.
+// Open is an [Authenticator] that admits anyone who can reach the server, as [Anonymous].
 func Open(*http.Request) (string, error) { return Anonymous, nil }
 
-// Loopback lets in programs on this machine. It turns away what a proxy says that it
-// forwarded, and a page whose host name has been pointed at this machine.
+// Loopback is an [Authenticator] that admits programs on this machine, as [Anonymous]. It
+// refuses a request that a proxy has marked as forwarded, and one whose Host is not a loopback
+// name, which stops DNS rebinding.
 func Loopback(r *http.Request) (string, error) {
 	if !loopback.Request(r) {
 		return "", worker.Public(errors.New("this server is open only to callers on its own machine"))
@@ -39,9 +40,9 @@ func LoopbackOrigin(origin string) bool {
 	return err == nil && loopback.Host(u.Host)
 }
 
-// Keys lets in the callers who send their key, as X-Api-Key or as a bearer token.
-// keys maps each caller's name to it. A key that is empty, or that two callers
-// share, lets nobody in. The time taken says nothing about any key.
+// Keys admits the callers who send their key, as X-Api-Key or as a bearer token. keys maps
+// each caller's name to that caller's key. A key that is empty, or that two callers share,
+// admits nobody. Keys are compared in constant time.
 func Keys(keys map[string]string) Authenticator {
 	type entry struct {
 		caller string

@@ -18,8 +18,8 @@ import (
 // callerNamespace is the namespace that a caller sees as the whole store.
 func callerNamespace(caller string) memory.Namespace { return memory.Namespace{"callers", caller} }
 
-// CallerScope is a [memory.Scope] for a graph's tools and nodes. It gives the
-// namespace that the owner of the running thread reaches, under /store, by labels.
+// CallerScope is a [memory.Scope] for a graph's tools and nodes. It gives the namespace that
+// the owner of the running thread sees under /store with these labels.
 func CallerScope(labels ...string) memory.Scope {
 	return func(ctx context.Context) (memory.Namespace, error) {
 		run, _ := worker.RunOf(ctx)

@@ -20,8 +20,8 @@ type cancellation Strategy
 func (cancellation) Error() string { return "the run was cancelled" }
 func (cancellation) Unwrap() error { return context.Canceled }
 
-// Cancel stops a run, in whichever process has it, by [Interrupt] or [Rollback]. It
-// does not wait for that, and does nothing to a run that has ended.
+// Cancel stops a run, in whichever process has it. how is [Interrupt] or [Rollback]. Cancel
+// does not wait for the run to stop, and does nothing to a run that has ended.
 func (w *Worker) Cancel(ctx context.Context, id string, how Strategy) error {
 	if !how.cancels() {
 		return fmt.Errorf("%w: a run is cancelled by interrupt or rollback, not %q", ErrInvalid, how)

@@ -11,8 +11,8 @@ import (
 	"github.com/superstep-go/superstep/checkpoint"
 )
 
-// DeleteThread cancels a thread's runs and removes all that is stored for it. From its
-// start the thread admits no run. If the call is cut short, any started worker
+// DeleteThread cancels a thread's runs and removes all that is stored for it. Once the call
+// has begun, the thread takes no new run. If the call is cut short, any started worker
 // finishes it. It returns [ErrBusy] if a program holds the thread through the library.
 func (w *Worker) DeleteThread(ctx context.Context, id string) error {
 	if err := checkpoint.CheckID("thread id", id); err != nil {

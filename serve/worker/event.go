@@ -23,8 +23,8 @@ const (
 	Values EventKind = "values"
 	// Updates is what a task wrote: a list of [checkpoint.Op].
 	Updates EventKind = "updates"
-	// Messages is a [chat.Message] that a task wrote. If Tokens have carried its
-	// text, it comes without.
+	// Messages is a [chat.Message] that a task wrote. Its text is left out if Tokens events have
+	// already carried it.
 	Messages EventKind = "messages"
 	// Custom is what a node gave to [graph.Emit].
 	Custom EventKind = "custom"
@@ -34,7 +34,7 @@ const (
 	Tasks EventKind = "tasks"
 )
 
-// The kinds that come with those.
+// The kinds that are recorded without being named in [Request.Record].
 const (
 	// Tokens is a [chat.Delta], and comes with Messages.
 	Tokens EventKind = "tokens"
@@ -52,7 +52,8 @@ type Event struct {
 	Kind EventKind `json:"kind"`
 	// Time is in milliseconds since the Unix epoch.
 	Time int64 `json:"t,omitzero"`
-	// Of is, for Paused, the kind that it comes with, and for Messages the channel.
+	// Of is, in a Messages event, the channel. In a Paused event it is the recorded kind that
+	// caused the event: Values or Updates.
 	Of string `json:"of,omitzero"`
 	// Path, Scope and Step are as in [graph.Place]. Node is set for a task's events.
 	Path  []string `json:"path,omitempty"`

@@ -98,7 +98,8 @@ type publicError struct{ error }
 func (e publicError) Unwrap() error  { return e.error }
 func (e publicError) Public() string { return e.Error() }
 
-// MessageOf returns the text of err that is marked with [Public], if there is any.
+// MessageOf returns the text of err that is marked with [Public], or "" if none is. It is the
+// [Run.Message] of a run that fails with err.
 func MessageOf(err error) string {
 	var marked interface{ Public() string }
 	if !errors.As(err, &marked) {

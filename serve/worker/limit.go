@@ -24,8 +24,8 @@ const (
 	PriorityUrgent
 )
 
-// A Limit holds runs back, in all workers together. Give every worker the same limits.
-// The zero value limits nothing.
+// A Limit caps the runs of all workers together. A run that is over it waits. Give every
+// worker the same limits. The zero value limits nothing.
 //
 // A thread that waits for an answer, a signal or a timer has no run, so it does not count.
 type Limit struct {

@@ -57,7 +57,7 @@ type Request struct {
 	Key string
 	// Priority puts the run before all waiting runs of other threads that have a lower one.
 	Priority Priority
-	// Delay holds the run, and those behind it, back.
+	// Delay is how long the run waits before it can begin. Later runs of its thread wait for it.
 	Delay time.Duration
 	// Metadata is any JSON, to be kept with the run. It is never encrypted.
 	Metadata jsontext.Value

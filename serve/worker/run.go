@@ -50,7 +50,7 @@ type Run struct {
 	// the ids of the questions that it answers.
 	Caller   string
 	Answered []string
-	// Turn numbers the runs of a thread, from 1.
+	// Turn is the run's position among the runs of its thread, from 1.
 	Turn     int64
 	Strategy Strategy
 	Key      string
@@ -64,8 +64,8 @@ type Run struct {
 	Context jsontext.Value
 
 	Status Status
-	// Waits is set while it is Pending. With ForVersion, WaitReason says why the last
-	// worker could not run it. Like Error, that text may hold secrets.
+	// Waits says what the run waits for while it is Pending. With ForVersion, WaitReason says why
+	// the last worker could not run it. Like Error, that text may hold secrets.
 	Waits      Wait
 	WaitReason string
 	// Attempt counts the times that a worker has taken the run.
@@ -74,7 +74,7 @@ type Run struct {
 	// with [Public], if any was. Error is the whole text, which may hold secrets.
 	Code           Code
 	Message, Error string
-	// Checkpoint is where it Succeeded.
+	// Checkpoint is the id of the checkpoint at which a run that Succeeded left its thread.
 	Checkpoint int64
 	// NotBefore is Created plus the request's Delay.
 	Created, NotBefore, Updated time.Time

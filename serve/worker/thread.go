@@ -14,7 +14,7 @@ import (
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
-// A Standing sums up a thread and its runs.
+// A Standing is the status of a thread, taken from its checkpoints and its runs together.
 type Standing string
 
 // The standings of a thread.
@@ -152,8 +152,8 @@ func (w *Worker) readThreads(ctx context.Context, ids []string) ([]Thread, error
 	return threads, err
 }
 
-// CopyThread makes a thread with the owner, metadata and history of another, and
-// none of its runs. It returns [ErrBusy] while that one is.
+// CopyThread makes a thread with the owner, metadata and history of another, and none of its
+// runs. It returns [ErrBusy] while the other has a run that has not ended.
 func (w *Worker) CopyThread(ctx context.Context, from, to string) (Thread, error) {
 	t, err := w.Thread(ctx, from)
 	if err != nil {

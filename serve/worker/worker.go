@@ -59,13 +59,13 @@ type Config struct {
 	// KeyLimit returns the limit for the runs that have a [Request.Key], in all graphs
 	// together. It is called often and from many goroutines, so it must not block.
 	KeyLimit func(key string) Limit
-	// LeaseTTL is how long a silent process keeps its runs and their threads, by
-	// default [checkpoint.DefaultLeaseTTL].
+	// LeaseTTL is how long a process that has stopped responding keeps its runs and their threads,
+	// by default [checkpoint.DefaultLeaseTTL].
 	LeaseTTL time.Duration
 	// Poll is how often an idle worker looks for runs when it gets no notifications, as
 	// behind a pooler. The default is 25 ms.
 	Poll time.Duration
-	// Retention is how long events and transient threads outlast their run, by
+	// Retention is how long events and transient threads are kept after their run has ended, by
 	// default an hour.
 	Retention time.Duration
 	// PruneAfter and DeleteAfter apply to the threads of Graphs that have finished and not

@@ -42,10 +42,9 @@ func (d Dataset) itemID(id string) string {
 
 func (d Dataset) prefix() string { return url.QueryEscape(d.Name) + ":" }
 
-// PutDataset creates a dataset if there is none of that name, and adds the items
-// or replaces those with the same ids. They are sent as they are, unredacted.
-// Even beside an error, or if the client is disabled, the result serves for
-// [Client.Experiment].
+// PutDataset creates a dataset if there is none of that name, and adds the items or replaces
+// those with the same ids. They are sent as they are, unredacted. The result can be given to
+// [Client.Experiment] even after an error, or if the client is disabled.
 func (c *Client) PutDataset(ctx context.Context, name string, items []Item) (Dataset, error) {
 	d := Dataset{Name: name, Items: items}
 	bodies, err := d.encodeItems()
