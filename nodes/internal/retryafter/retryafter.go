@@ -1,4 +1,4 @@
-// Package retryafter reads how long a service asks to be left alone.
+// Package retryafter reads how long a service asks its client to wait.
 package retryafter
 
 import (
@@ -17,6 +17,11 @@ func In(header http.Header) time.Duration {
 	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
 		seconds = ms / 1000
 	}
+	return Seconds(seconds)
+}
+
+// Seconds turns a number that a service sent into a wait between zero and a day.
+func Seconds(seconds float64) time.Duration {
 	if seconds > 0 {
 		return time.Duration(min(seconds, 24*60*60) * float64(time.Second))
 	}

@@ -139,10 +139,7 @@ func untilReset(value string) time.Duration {
 	if seconds > 1e9 {
 		seconds -= float64(time.Now().UnixMilli()) / 1000
 	}
-	if seconds > 0 {
-		return time.Duration(min(seconds, 24*60*60) * float64(time.Second))
-	}
-	return 0
+	return retryafter.Seconds(seconds)
 }
 
 // Invalid returns the error for a request that cannot be sent.
