@@ -50,6 +50,8 @@ func runOnce[T any](ctx context.Context, name string, e *effect[T]) (T, error) {
 	}
 	if err := s.Once(ctx, name, e.record != nil, e); err != nil {
 		return *new(T), err
+	} else if e.kept {
+		return codec.Clone(e.plan, e.result), nil
 	}
 	return e.result, nil
 }
@@ -59,6 +61,8 @@ type effect[T any] struct {
 	once   func(context.Context, string) (T, error)
 	record func(context.Context) (T, error)
 	plan   *codec.Plan
+	// kept means that result stays as it is, for a later attempt.
+	kept   bool
 	result T
 }
 
@@ -71,11 +75,9 @@ func (e *effect[T]) Run(inner *exec.Scope) (err error) {
 	return err
 }
 
-func (e *effect[T]) Result(copied bool) (any, error) {
-	if err := codec.Normalize(e.plan, &e.result); err != nil || !copied {
-		return &e.result, fault.Wrapf(err, "its result")
-	}
-	return new(codec.Clone(e.plan, e.result)), nil
+func (e *effect[T]) Result(kept bool) (any, error) {
+	e.kept = kept
+	return &e.result, fault.Wrapf(codec.Normalize(e.plan, &e.result), "its result")
 }
 
 func (e *effect[T]) Restore(result any) error {

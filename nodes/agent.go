@@ -107,10 +107,10 @@ func (a Agent[S]) Builder() (*graph.Builder[S], error) {
 	}
 
 	b.AddConditionalEdges(modelNode, func(_ context.Context, s *S) (string, error) {
-		switch messages := chat.MessagesOf(s); {
-		case callsTools(messages):
+		switch last := chat.MessagesOf(s).Last(); {
+		case callsTools(&last, chat.MessagesOf(s)):
 			return toolsNode, nil
-		case messages.Last().Partial:
+		case last.Partial:
 			return graph.End, nil // the node has gone back to itself
 		}
 		return then, nil

@@ -92,16 +92,15 @@ func callsOf[S chat.State](ctx context.Context, messages *chat.Messages, tools t
 // if the reply calls any, and to otherwise if not.
 func ToolsOr[S chat.State](tools, otherwise string) graph.Route[S] {
 	return func(_ context.Context, s *S) (string, error) {
-		if callsTools(chat.MessagesOf(s)) {
+		if last := chat.MessagesOf(s).Last(); callsTools(&last, chat.MessagesOf(s)) {
 			return tools, nil
 		}
 		return otherwise, nil
 	}
 }
 
-// callsTools reports whether the latest reply leads to the tools node.
-func callsTools(messages *chat.Messages) bool {
-	last := messages.Last()
+// callsTools reports whether the latest reply leads to the tools node. last ends messages.
+func callsTools(last *chat.Message, messages *chat.Messages) bool {
 	// The model node itself refuses the call of a tool that was not offered.
 	return len(last.ToolCalls) > 0 || last.Role == chat.RoleTool && (last.Failed || len(unanswered(messages)) > 0)
 }

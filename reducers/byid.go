@@ -148,12 +148,39 @@ type keyedItems[T any, K keyer[T]] struct {
 	order  persistent.Tree[int, *T]
 	places persistent.Tree[string, int]
 	added  int
-	recent persistent.Vector[keyedItem[T]]
+	recent *additions[T]
 }
 
-type keyedItem[T any] struct {
-	key  string
-	item *T
+// additions are edits that each added a new key, after the earlier ones. nil stands for none.
+type additions[T any] struct {
+	edits   []graph.Edit[T]
+	earlier *additions[T]
+	total   int
+}
+
+func (a *additions[T]) len() int {
+	if a == nil {
+		return 0
+	}
+	return a.total
+}
+
+func (a *additions[T]) forward(yield func(*graph.Edit[T]) bool) bool {
+	more := a == nil || a.earlier.forward(yield)
+	for i := 0; more && a != nil && i < len(a.edits); i++ {
+		more = yield(&a.edits[i])
+	}
+	return more
+}
+
+func (a *additions[T]) backward(yield func(*graph.Edit[T]) bool) {
+	for ; a != nil; a = a.earlier {
+		for i := len(a.edits) - 1; i >= 0; i-- {
+			if !yield(&a.edits[i]) {
+				return
+			}
+		}
+	}
 }
 
 func (keyedItems[T, K]) Kind() checkpoint.OpKind { return checkpoint.OpUpsert }
@@ -163,12 +190,12 @@ func (keyedItems[T, K]) KeyOf(item T) string {
 	return key.of(item)
 }
 
-func (l keyedItems[T, K]) len() int { return l.order.Len() + l.recent.Len() }
+func (l keyedItems[T, K]) len() int { return l.order.Len() + l.recent.len() }
 
 func (l keyedItems[T, K]) lookup(key string) *T {
-	for i := range l.recent.Len() {
-		if recent := l.recent.At(i); recent.key == key {
-			return recent.item
+	for edit := range l.recent.backward {
+		if edit.Key == key {
+			return &edit.Item
 		}
 	}
 	place, ok := l.places.Get(key)
@@ -190,14 +217,12 @@ func (l keyedItems[T, K]) forward(yield func(*T) bool) {
 			return
 		}
 	}
-	for i := 0; i < l.recent.Len() && yield(l.recent.At(i).item); {
-		i++
-	}
+	l.recent.forward(func(edit *graph.Edit[T]) bool { return yield(&edit.Item) })
 }
 
 func (l keyedItems[T, K]) backward(yield func(*T) bool) {
-	for i := l.recent.Len() - 1; i >= 0; i-- {
-		if !yield(l.recent.At(i).item) {
+	for edit := range l.recent.backward {
+		if !yield(&edit.Item) {
 			return
 		}
 	}
@@ -209,17 +234,33 @@ func (l keyedItems[T, K]) backward(yield func(*T) bool) {
 }
 
 func (l keyedItems[T, K]) With(edits []graph.Edit[T]) (keyedItems[T, K], error) {
-	for i := range edits {
-		edit := &edits[i]
-		if edit.Remove || l.recent.Len()+len(edits)-i > maxRecent || l.lookup(edit.Key) != nil {
-			return l.withInTrees(edits[i:]), nil
-		}
-		l.recent = l.recent.Push(keyedItem[T]{edit.Key, new(edit.Item)})
+	switch total := l.recent.len() + len(edits); {
+	case len(edits) == 0:
+	case total <= maxRecent && l.areNew(edits):
+		l.recent = &additions[T]{edits, l.recent, total}
+	default:
+		l = l.withInTrees(edits)
 	}
 	return l, nil
 }
 
-// withInTrees moves the recent items to the trees, and makes the edits there.
+// areNew reports whether each of a few edits adds a key.
+func (l keyedItems[T, K]) areNew(edits []graph.Edit[T]) bool {
+	for i := range edits {
+		if edits[i].Remove || l.lookup(edits[i].Key) != nil {
+			return false
+		}
+		for j := range i {
+			if edits[j].Key == edits[i].Key {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// withInTrees moves the recent items to the trees, and makes the edits there. The trees
+// have copies, so that an item does not keep its neighbours in memory.
 func (l keyedItems[T, K]) withInTrees(edits []graph.Edit[T]) keyedItems[T, K] {
 	order, places, added := l.order.Edit(), l.places.Edit(), l.added
 	add := func(key string, item *T) {
@@ -227,9 +268,10 @@ func (l keyedItems[T, K]) withInTrees(edits []graph.Edit[T]) keyedItems[T, K] {
 		places.Put(key, added)
 		added++
 	}
-	for i := range l.recent.Len() {
-		add(l.recent.At(i).key, l.recent.At(i).item)
-	}
+	l.recent.forward(func(edit *graph.Edit[T]) bool {
+		add(edit.Key, new(edit.Item))
+		return true
+	})
 	for i := range edits {
 		edit := &edits[i]
 		switch place, present := places.Get(edit.Key); {

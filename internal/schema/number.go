@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	stdjson "encoding/json"
 	"reflect"
 	"strconv"
@@ -28,7 +29,7 @@ func parseDecimal(number string) decimal {
 	if digits == "" {
 		return decimal{}
 	}
-	exponent, _ := strconv.ParseInt(power, 10, 32) // 0 if there is none, and at the limit if it is huge
+	exponent, _ := strconv.ParseInt(cmp.Or(power, "0"), 10, 32) // at the limit if it is huge
 	return decimal{negative, strings.TrimRight(digits, "0"), exponent + int64(len(digits)-len(fraction))}
 }
 

@@ -104,9 +104,11 @@ func (s *Schema) validateInteger(text string) error {
 	if !whole {
 		return fmt.Errorf("want integer, got %.40s", text)
 	}
-	_, err := strconv.ParseInt(digits, 10, 64)
+	var err error
 	if s.Minimum != nil && *s.Minimum >= 0 {
 		_, err = strconv.ParseUint(digits, 10, 64)
+	} else {
+		_, err = strconv.ParseInt(digits, 10, 64)
 	}
 	if err != nil {
 		return fmt.Errorf("%.40s is out of range", text)
@@ -160,7 +162,7 @@ func (s *Schema) validateArray(dec *jsontext.Decoder) error {
 }
 
 func (s *Schema) validateObject(dec *jsontext.Decoder) error {
-	missing := slices.Clone(s.Required)
+	missing := append(make([]string, 0, 8), s.Required...)
 	for dec.PeekKind() != '}' {
 		token, err := dec.ReadToken()
 		if err == nil && s.Names != nil {

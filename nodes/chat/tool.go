@@ -125,13 +125,28 @@ func (t Tool) AsFinal() Tool {
 	return t
 }
 
+// A callContext is the context of a tool's Run function.
+type callContext struct {
+	context.Context
+	call ToolCall
+}
+
 type callKey struct{}
+
+func (c *callContext) Value(key any) any {
+	if key == (callKey{}) {
+		return &c.call
+	}
+	return c.Context.Value(key)
+}
 
 // CallOf returns the call that a tool is answering, given the context of its Run
 // function. Outside a tool it returns the zero call.
 func CallOf(ctx context.Context) ToolCall {
-	call, _ := ctx.Value(callKey{}).(ToolCall)
-	return call
+	if call, ok := ctx.Value(callKey{}).(*ToolCall); ok {
+		return *call
+	}
+	return ToolCall{}
 }
 
 // ErrNotApproved means that a call which needs approval was made through [Tool.Call]. Only a
@@ -153,7 +168,7 @@ func (t Tool) Call(ctx context.Context, call ToolCall) (answer Message, err erro
 	if t.NeedsApproval != nil && t.NeedsApproval(args) {
 		return Message{}, fmt.Errorf("tool %q: %w", t.Name, ErrNotApproved)
 	}
-	result, err := t.Run(context.WithValue(ctx, callKey{}, call), args)
+	result, err := t.Run(&callContext{ctx, call}, args)
 	if refusal, ok := errors.AsType[refusalError](err); ok {
 		return call.Fail(storable(refusal.Error())), nil
 	}

@@ -40,7 +40,9 @@ func (p *Plan) elements(at unsafe.Pointer) slice {
 
 // allocate returns a row of n zero values, where n is not 0.
 func (p *Plan) allocate(n int) unsafe.Pointer {
-	if n == 1 {
+	if p.kind == scalarKind && p.size == 1 {
+		return unsafe.Pointer(unsafe.SliceData(make([]byte, n)))
+	} else if n == 1 {
 		return reflect.New(p.typ).UnsafePointer()
 	}
 	var row slice

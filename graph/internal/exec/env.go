@@ -5,6 +5,7 @@ package exec
 
 import (
 	"context"
+	"crypto/rand"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -90,7 +91,9 @@ func (r *Run) SetIdentity(id Identity) { r.identity.Store(&id) }
 // Identity returns the run's identity, which is random unless it was set.
 func (r *Run) Identity() Identity {
 	if r.identity.Load() == nil {
-		r.identity.CompareAndSwap(nil, &Identity{uuid.New(), uuid.New()})
+		var random [2 * len(uuid.UUID{})]byte
+		_, _ = rand.Read(random[:]) // it never fails
+		r.identity.CompareAndSwap(nil, &Identity{uuid.UUID(random[:]), uuid.UUID(random[len(uuid.UUID{}):])})
 	}
 	return *r.identity.Load()
 }
@@ -130,7 +133,16 @@ const NoTask = -1
 
 // Within returns the name, unique in the run, of something that belongs to a task.
 func Within(prefix string, step, index int, name string) string {
-	return prefix + strconv.Itoa(step) + "." + strconv.Itoa(index) + ":" + name + "|"
+	return string(appendWithin(make([]byte, 0, 128), prefix, step, index, name))
+}
+
+func appendWithin(text []byte, prefix string, step, index int, name ...string) []byte {
+	text = append(strconv.AppendInt(append(text, prefix...), int64(step), 10), '.')
+	text = append(strconv.AppendInt(text, int64(index), 10), ':')
+	for _, part := range name {
+		text = append(text, part...)
+	}
+	return append(text, '|')
 }
 
 // A Memory is a task's part of the log.

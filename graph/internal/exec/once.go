@@ -16,8 +16,9 @@ import (
 // An Effect is a function whose result is kept.
 type Effect interface {
 	Run(inner *Scope) error
-	// Result checks what Run produced and returns a pointer to it, or to a copy. It may be nil.
-	Result(copied bool) (any, error)
+	// Result checks what Run produced and returns a pointer to it, which may be nil. If kept
+	// is set, the effect's caller must get a copy.
+	Result(kept bool) (any, error)
 	// Restore takes an earlier run's result: what Result returned, or the JSON of that.
 	Restore(result any) error
 }
@@ -42,7 +43,7 @@ func (s *Scope) Once(ctx context.Context, name string, recorded bool, effect Eff
 // is known already, the scope takes it on instead.
 func (s *Scope) once(outer *Scope, name string, recorded bool, effect Effect) machine.Outcome {
 	a := s.Attempt
-	r, err := s.claim(name, recorded)
+	r, err := s.claim(name, recorded, new(result))
 	if err != nil {
 		return s.end(err)
 	}
@@ -61,7 +62,7 @@ func (s *Scope) once(outer *Scope, name string, recorded bool, effect Effect) ma
 	if r.once != nil {
 		o = s.end(s.restore(r, effect))
 	} else {
-		o = s.run(outer, r, &checkpoint.Once{Name: name, Recorded: recorded}, effect)
+		o = s.run(outer, r, name, recorded, effect)
 	}
 	if r.once == nil || a.Memory == nil {
 		return o
@@ -102,18 +103,18 @@ func (s *Scope) prepare(outer *Scope, name string, recorded bool) (*checkpoint.O
 	return s.Attempt.Memory.Prepare(name, recorded)
 }
 
-// run makes the effect happen and ends the scope. If it succeeds, r gets once and its result.
-func (s *Scope) run(outer *Scope, r *result, once *checkpoint.Once, effect Effect) machine.Outcome {
+// run makes the effect happen and ends the scope. If it succeeds, r gets its result.
+func (s *Scope) run(outer *Scope, r *result, name string, recorded bool, effect Effect) machine.Outcome {
 	note := func(checkpoint.Begun) {}
-	if memory := s.Attempt.Memory; memory != nil && !once.Recorded {
+	if memory := s.Attempt.Memory; memory != nil && !recorded {
 		note = memory.Note
 	}
-	note(checkpoint.Begun{Name: once.Name, Key: r.key.name, Running: true})
+	note(checkpoint.Begun{Name: name, Key: r.key.name, Running: true})
 	failure := effect.Run(s)
 	o := s.end(failure)
 	if failure != nil || o.State != machine.Done && o.State != machine.Failed {
 		cutShort := o.State == machine.Failed && (s.Err() != nil || errors.Is(failure, context.DeadlineExceeded))
-		note(checkpoint.Begun{Name: once.Name, Key: r.key.name, Failed: !cutShort})
+		note(checkpoint.Begun{Name: name, Key: r.key.name, Failed: !cutShort})
 		return o
 	}
 	err := cmp.Or(o.Err(), outer.misuse())
@@ -121,39 +122,46 @@ func (s *Scope) run(outer *Scope, r *result, once *checkpoint.Once, effect Effec
 		err = o.Err() // the node has timed out, and its next attempt needs the result
 	}
 	if err == nil {
-		err = s.keep(r, once, o, effect)
+		err = s.keep(r, name, recorded, o, effect)
 	}
 	if err == nil {
-		r.once = once
 		return o
 	}
-	if !once.Recorded {
-		r.once = &checkpoint.Once{Name: once.Name, Lost: fault.Text(err)}
-		err = lost(once.Name, err)
+	if !recorded {
+		r.once = &checkpoint.Once{Name: name, Lost: fault.Text(err)}
+		err = lost(name, err)
 	}
 	return machine.Failure(fault.Permanent(err))
 }
 
-// keep takes what a scope that ended with o produced: for the log into once, or else into r.
-func (s *Scope) keep(r *result, once *checkpoint.Once, o machine.Outcome, effect Effect) error {
+// notStored is the once of a result that has no log to go to.
+var notStored = new(checkpoint.Once)
+
+// keep puts in r what a scope that ended with o produced.
+func (s *Scope) keep(r *result, name string, recorded bool, o machine.Outcome, effect Effect) error {
 	if s.Draft.Owner != state.Owner(s) {
 		o.Value = nil
 	}
 	value, err := effect.Result(s.Attempt.Memory == nil && r.table != nil)
-	if err != nil || s.Attempt.Memory == nil {
-		r.value, r.outcome = value, o
+	if err != nil {
 		return err
+	} else if s.Attempt.Memory == nil {
+		r.once, r.value, r.outcome = notStored, value, o
+		return nil
 	}
+	once := &checkpoint.Once{Name: name, Recorded: recorded}
 	if value != nil {
 		if once.Value, err = codec.Encode(value); err != nil {
 			return err
 		}
 	}
-	asked := s.requests.Load()
-	if once.Outcome, err = s.Env.Graph.Encode(o); err == nil && asked != nil {
-		r.hooks, asked.hooks = asked.hooks, nil
+	if once.Outcome, err = s.Env.Graph.Encode(o); err != nil {
+		return err
 	}
-	return err
+	if r.once = once; s.requests.Load() != nil {
+		r.hooks, s.requests.Load().hooks = s.requests.Load().hooks, nil
+	}
+	return nil
 }
 
 // restore has the scope take on an earlier result.

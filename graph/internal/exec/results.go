@@ -12,8 +12,31 @@ import (
 // have succeeded and are in no log. So none runs again after a time-out or a failure
 // of the store. Its zero value is empty.
 type Results struct {
-	mu      sync.Mutex
-	entries map[resultKey]*result
+	mu sync.Mutex
+	// first is the only entry of most steps, and others has the rest.
+	first  *result
+	others map[resultKey]*result
+}
+
+// put puts r, or nothing if that is nil, in the place of the entry with this key.
+func (t *Results) put(key resultKey, r *result) {
+	switch {
+	case t.first != nil && t.first.key == key || t.first == nil && len(t.others) == 0:
+		t.first = r
+	case r == nil:
+		delete(t.others, key)
+	case t.others == nil:
+		t.others = map[resultKey]*result{key: r}
+	default:
+		t.others[key] = r
+	}
+}
+
+func (t *Results) get(key resultKey) *result {
+	if t.first != nil && t.first.key == key {
+		return t.first
+	}
+	return t.others[key]
 }
 
 // A resultKey has an idempotency key for its name, or with no log a name within a task.
@@ -37,23 +60,21 @@ type result struct {
 	freed chan struct{}
 }
 
-// claim returns the result for the scope's effect. It waits for an abandoned attempt
-// that is still running the effect, unless repeating that does no harm.
-func (s *Scope) claim(name string, recorded bool) (*result, error) {
+// claim returns the result for the scope's effect, which is own if no other attempt needs it.
+// It waits for an abandoned attempt that is still running the effect, unless repeating that does no harm.
+func (s *Scope) claim(name string, recorded bool, own *result) (*result, error) {
 	t, key := s.Attempt.Results, resultKey{s.Index, name}
 	if t == nil || recorded && s.Attempt.Memory != nil {
-		return new(result), nil
+		return own, nil
 	} else if s.Attempt.Memory != nil {
 		key = resultKey{name: s.Key()}
 	}
 	for {
 		t.mu.Lock()
-		r := t.entries[key]
+		r := t.get(key)
 		if r == nil || r.busy && recorded {
-			if r = (&result{table: t, key: key}); t.entries == nil {
-				t.entries = map[resultKey]*result{}
-			}
-			t.entries[key] = r
+			r = &result{table: t, key: key}
+			t.put(key, r)
 		}
 		if !r.busy {
 			r.busy = true
@@ -83,7 +104,7 @@ func (r *result) release() {
 	if r.freed != nil {
 		close(r.freed)
 	}
-	if r.busy, r.freed = false, nil; r.once == nil && t.entries[r.key] == r {
-		delete(t.entries, r.key)
+	if r.busy, r.freed = false, nil; r.once == nil && t.get(r.key) == r {
+		t.put(r.key, nil)
 	}
 }

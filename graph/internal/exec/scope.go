@@ -30,12 +30,14 @@ type Scope struct {
 	Attempt *Attempt
 	Draft   *state.Draft
 	Site
-	// ended is used by a scope that has no draft of its own to close.
-	ended atomic.Bool
+	// state counts the ids that the scope has made. One that has no draft of its own to close adds the bit ended.
+	state atomic.Uint32
 	// requests is nil until the function asks for something, so that most end without a lock.
 	requests atomic.Pointer[requests]
 	prefix   *string // nil for ""
 }
+
+const ended = 1 << 31
 
 // path is the start of the names in the scope, which are unique in the task.
 func (s *Scope) path() string {
@@ -61,7 +63,7 @@ type requests struct {
 	// misuse fails the task whatever the function returns.
 	misuse error
 
-	asked, ids int
+	asked int
 	// timedOut is the last question, if it was asked beside a timer that ran out.
 	timedOut *checkpoint.Exchange
 	// task is used only in an attempt's outermost scope.
@@ -123,7 +125,7 @@ func (s *Scope) locked(fn func(*requests) error) error {
 
 // Running reports whether the scope's function, and its node, have yet to end.
 func (s *Scope) Running() bool {
-	return !s.ended.Load() && !s.Draft.Closed() && (s.Attempt == nil || !s.Attempt.draft.Closed())
+	return s.state.Load() < ended && !s.Draft.Closed() && (s.Attempt == nil || !s.Attempt.draft.Closed())
 }
 
 // Fail fails the task for a mistake in the user's code.
@@ -131,7 +133,11 @@ func (s *Scope) Fail(err error) { _ = s.locked(func(r *requests) error { return 
 
 // misuse returns the mistake that will fail the owner of the scope's draft, if there is one.
 func (s *Scope) misuse() error {
-	return s.Draft.Owner.(*Scope).locked(func(r *requests) error { return r.misuse })
+	owner := s.Draft.Owner.(*Scope)
+	if owner.requests.Load() == nil && owner.Running() {
+		return nil
+	}
+	return owner.locked(func(r *requests) error { return r.misuse })
 }
 
 func (r *requests) refuse(err error) error {
@@ -209,7 +215,7 @@ func (s *Scope) end(err error) machine.Outcome {
 	if owner, _ := s.Draft.Owner.(*Scope); owner == s {
 		s.Draft.Close()
 	} else {
-		s.ended.Store(true)
+		s.state.Or(ended)
 	}
 	var jumps *machine.Jumps
 	if r := s.requests.Load(); r != nil {
@@ -278,21 +284,17 @@ func (s *Scope) Key() string { return s.KeyFor(s.keyPath()) }
 // KeyFor derives an id that belongs to this try at this step of this thread.
 func (s *Scope) KeyFor(name string) string {
 	run := s.Env.Run
-	return machine.DeriveID(run.Identity().Incarnation, strconv.FormatInt(run.Epoch.Load(), 10)+"|"+s.within(name))
+	epoch := append(strconv.AppendInt(make([]byte, 0, 128), run.Epoch.Load(), 10), '|')
+	return machine.DeriveID(run.Identity().Incarnation, appendWithin(epoch, s.Env.Prefix, int(s.Step), int(s.Index), name))
 }
 
 // NewID returns the scope's next id, or a random one if it is nil or has ended.
 func (s *Scope) NewID() string {
-	var n int
-	err := s.locked(func(r *requests) error {
-		r.ids++
-		n = r.ids
-		return nil
-	})
-	if err != nil {
+	if s == nil || !s.Running() {
 		return uuid.NewString()
 	}
-	id := machine.DeriveID(s.Env.Run.Identity().Seed, s.within(s.path()+"#"+strconv.Itoa(n)))
+	name := appendWithin(make([]byte, 0, 128), s.Env.Prefix, int(s.Step), int(s.Index), s.path(), "#", strconv.Itoa(int(s.state.Add(1))))
+	id := machine.DeriveID(s.Env.Run.Identity().Seed, name)
 	s.noteID(id)
 	return id
 }

@@ -17,7 +17,7 @@ import (
 // leaves the thread waiting for ever.
 
 // DeriveID returns the UUID that belongs to a name within a space.
-func DeriveID(space uuid.UUID, name string) string {
+func DeriveID[Text string | []byte](space uuid.UUID, name Text) string {
 	sum := sha256.Sum256(append(append(make([]byte, 0, 128), space[:]...), name...))
 	id := uuid.UUID(sum[:16])
 	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // version 8 of RFC 9562

@@ -58,10 +58,11 @@ func (d description) schemas() (value, input jsontext.Value) {
 // written; anywhere else writes just take effect.
 type header struct {
 	_     noCopy
-	self  *header // where it was bound, to tell a copy from the original
 	draft *Draft
 	plan  *codec.Plan // nil in a State that no graph made
-	mark  mark
+	// offset is where in the draft's State it was bound, to tell a copy from the original.
+	offset uint32
+	mark   mark
 }
 
 // noCopy has go vet flag a copy of State.
@@ -76,6 +77,7 @@ type mark uint8
 const (
 	added    mark = 1 << iota // through its reducer
 	replaced                  // as a whole, which only one task of a step may do
+	hasFirst                  // a [Reduced] has recorded its first write
 )
 
 // write notes a write, and reports whether the channel may make it.
@@ -84,7 +86,7 @@ func (h *header) write(how mark) bool {
 	if d == nil {
 		return true
 	}
-	if h.self != h || d.guard.Load() != 0 || d.ReadOnly {
+	if h.original() != h || d.guard.Load() != 0 || d.ReadOnly {
 		h.refuse()
 		return false
 	}
@@ -95,7 +97,7 @@ func (h *header) write(how mark) bool {
 func (h *header) refuse() {
 	switch d := h.draft; {
 	case d.Closed():
-	case h.self != h:
+	case h.original() != h:
 		h.fail(errors.New("a write went to a copy of it, and would be lost; pass *State, not State"))
 	case d.guard.Load() != 0:
 		h.fail(errors.New("it was written while a graph.Once function, a graph.Parallel branch or a subgraph's input ran, " +
@@ -112,7 +114,7 @@ func (h *header) fail(err error) {
 	case d == nil || d.Owner == nil:
 		panic(fmt.Errorf("graph: writing to a channel: %w", err))
 	default:
-		d.Owner.Fail(fmt.Errorf("channel %q: %w", d.layout.nameOf(d.State, h.self), err))
+		d.Owner.Fail(fmt.Errorf("channel %q: %w", d.layout.nameAt(h.offset), err))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -137,14 +138,22 @@ func (c *Collection[T, C]) extend(edits ...Edit[T]) error {
 		return nil
 	}
 	if c.draft != nil && c.draft.Owner != nil { // as in Write, they wait for a reader
-		c.edits = append(c.edits, edits...)
+		c.record(edits)
 		return nil
 	}
 	if c.Items(); c.draft != nil {
-		c.edits = append(c.edits, edits...)
+		c.record(edits)
 		c.applied = len(c.edits)
 	}
 	return c.apply(edits)
+}
+
+func (c *Collection[T, C]) record(edits []Edit[T]) {
+	if len(c.edits) == 0 {
+		c.edits = slices.Clip(edits)
+	} else {
+		c.edits = append(c.edits, edits...)
+	}
 }
 
 func (c *Collection[T, C]) describe() description {
@@ -155,8 +164,12 @@ func (c *Collection[T, C]) describe() description {
 	return d
 }
 
-func (c *Collection[T, C]) merge(other channel, _ bool) error {
+func (c *Collection[T, C]) merge(other channel, fromHere bool) error {
 	from := other.(*Collection[T, C])
+	if fromHere && c.draft == nil && from.applied > 0 {
+		c.items = from.items
+		return c.extend(from.edits[from.applied:]...)
+	}
 	if from.mark&replaced != 0 {
 		c.Clear()
 	}

@@ -63,9 +63,7 @@ func (l *Layout) bind(s Ref, d *Draft) {
 		if h.mark != 0 {
 			l.fields[i].cast(h).forget()
 		}
-		if h.self, h.draft = h, d; d == nil {
-			h.self = nil
-		}
+		h.draft, h.offset = d, l.fields[i].offset
 	}
 }
 
@@ -93,7 +91,8 @@ func (d *Draft) Block(fn func()) {
 // Intact refuses a draft in which a channel was assigned over.
 func (d *Draft) Intact() error {
 	for i := range d.layout.fields {
-		if f := &d.layout.fields[i]; f.header(d.State).self != f.header(d.State) {
+		f := &d.layout.fields[i]
+		if h := f.header(d.State); h.draft != d || h.offset != f.offset {
 			return fault.Permanent(f.wrap(errors.New("it was assigned over, which is not a write; use its methods")))
 		}
 	}

@@ -56,13 +56,17 @@ type Layout struct {
 type field struct {
 	description
 	name   string
-	offset uintptr
+	offset uint32
 	// validate checks JSON input against the schema that the topology gives for it.
 	validate func(jsontext.Value) error
 }
 
 func (f *field) header(s Ref) *header { return (*header)(unsafe.Add(s.p, f.offset)) }
-func (f *field) in(s Ref) channel     { return f.cast(f.header(s)) }
+
+// original returns the header that h, which has a draft, was bound as. That is h, unless h is a copy.
+func (h *header) original() *header { return (*header)(unsafe.Add(h.draft.State.p, h.offset)) }
+
+func (f *field) in(s Ref) channel { return f.cast(f.header(s)) }
 
 func (f *field) wrap(err error) error { return fmt.Errorf("channel %q: %w", f.name, err) }
 
@@ -119,7 +123,7 @@ func (l *Layout) addFields(t reflect.Type, offset uintptr) {
 				_, input := d.schemas()
 				return schema.Validator(input)
 			})
-			l.fields = append(l.fields, field{d, name, offset + f.Offset, func(v jsontext.Value) error { return validator()(v) }})
+			l.fields = append(l.fields, field{d, name, uint32(offset + f.Offset), func(v jsontext.Value) error { return validator()(v) }})
 		}
 		if err != nil {
 			l.Mistakes = append(l.Mistakes, fmt.Errorf("state field %s: %w", f.Name, err))
@@ -145,10 +149,10 @@ func channelIn(t reflect.Type) (c channel, ephemeral bool) {
 	return nil, false
 }
 
-// nameOf names the channel of s that begins with h.
-func (l *Layout) nameOf(s Ref, h *header) string {
+// nameAt names the channel that begins at an offset.
+func (l *Layout) nameAt(offset uint32) string {
 	for i := range l.fields {
-		if l.fields[i].header(s) == h {
+		if l.fields[i].offset == offset {
 			return l.fields[i].name
 		}
 	}

@@ -17,9 +17,34 @@ type Reducer[V, W any] interface {
 // Reduced implements graph.Reduced.
 type Reduced[V, W any, R Reducer[V, W]] struct {
 	header
-	value  V
-	writes []W
-	first  [1]W // backs writes, so that one write allocates nothing
+	value V
+	// The recorded writes are first, if the mark says so, and then any others. One write thus allocates nothing.
+	first  W
+	others *[]W
+}
+
+// record notes a write, and returns where it is kept.
+func (c *Reduced[V, W, R]) record(w W) *W {
+	if c.mark&hasFirst == 0 {
+		c.first, c.mark = w, c.mark|hasFirst
+		return &c.first
+	}
+	if c.others == nil {
+		c.others = new([]W)
+	}
+	*c.others = append(*c.others, w)
+	return &(*c.others)[len(*c.others)-1]
+}
+
+// eachWrite calls fn for the recorded writes, in order, until it fails.
+func (c *Reduced[V, W, R]) eachWrite(fn func(*W) error) (err error) {
+	if c.mark&hasFirst != 0 {
+		err = fn(&c.first)
+	}
+	for i := 0; err == nil && c.others != nil && i < len(*c.others); i++ {
+		err = fn(&(*c.others)[i])
+	}
+	return err
 }
 
 // Get returns a copy of the value.
@@ -36,17 +61,13 @@ func (c *Reduced[V, W, R]) add(w W) error {
 	if !c.write(added) {
 		return nil
 	}
-	if c.writes == nil {
-		c.writes = c.first[:0]
-	}
-	c.writes = append(c.writes, w)
-	last, plan := &c.writes[len(c.writes)-1], c.writePlan()
+	last, plan := c.record(w), c.writePlan()
 	err := codec.Normalize(plan, last)
 	if err == nil {
 		err = c.reduce(plan, *last)
 	}
 	if c.draft == nil {
-		c.writes = nil
+		c.forget()
 	}
 	return err
 }
@@ -103,33 +124,33 @@ func (c *Reduced[V, W, R]) merge(other channel, fromHere bool) error {
 		c.value = from.value
 		return nil
 	}
-	return c.reduceAll(from.writes)
+	return from.eachWrite(c.addChecked)
 }
 
-func (c *Reduced[V, W, R]) reduceAll(writes []W) error {
+// addChecked is add for a write that is already checked and shared.
+func (c *Reduced[V, W, R]) addChecked(w *W) error {
 	if !c.write(added) {
 		return nil
 	}
 	if c.draft != nil {
-		c.writes = append(c.writes, writes...)
+		c.record(*w)
 	}
-	for _, w := range writes {
-		if err := c.reduce(c.writePlan(), w); err != nil {
-			return fmt.Errorf("its reducer: %w", err)
-		}
+	if err := c.reduce(c.writePlan(), *w); err != nil {
+		return fmt.Errorf("its reducer: %w", err)
 	}
 	return nil
 }
 
-func (c *Reduced[V, W, R]) forget() { c.mark, c.writes = 0, nil }
+func (c *Reduced[V, W, R]) forget() { c.mark, c.first, c.others = 0, *new(W), nil }
 
 func (c *Reduced[V, W, R]) recorded(ops []checkpoint.Op) (_ []checkpoint.Op, err error) {
 	if c.mark&replaced != 0 {
 		return c.dump(ops)
 	}
-	for i := 0; i < len(c.writes) && err == nil; i++ {
-		ops, err = appendOp(ops, checkpoint.OpReduce, "", &c.writes[i])
-	}
+	err = c.eachWrite(func(w *W) (err error) {
+		ops, err = appendOp(ops, checkpoint.OpReduce, "", w)
+		return err
+	})
 	return ops, err
 }
 
@@ -154,11 +175,11 @@ func (c *Reduced[V, W, R]) replayOne(op checkpoint.Op) error {
 		}
 		return load(&c.value, op)
 	case checkpoint.OpReduce:
-		var w [1]W
-		if err := codec.Load(op.Value, &w[0]); err != nil {
+		var w W
+		if err := codec.Load(op.Value, &w); err != nil {
 			return err
 		}
-		return c.reduceAll(w[:])
+		return c.addChecked(&w)
 	default:
 		return errOpKind(op)
 	}
