@@ -137,7 +137,6 @@ func (p *program) presume(ctx context.Context, thread string, o *callOptions, te
 func (p *program) newCall(thread string, w *journal.Writer, o *callOptions, act action) *threadCall {
 	c := &threadCall{options: o, action: act}
 	c.run.thread, c.run.stream, c.run.writer, c.run.exec.Durable = thread, o.stream, w, true
-	c.run.results = &p.results
 	c.driver.init(w.Context(), p, &c.run, &o.settings)
 	return c
 }

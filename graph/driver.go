@@ -19,9 +19,8 @@ type run struct {
 	stream *emitter
 	// writer is nil without a checkpointer.
 	writer *journal.Writer
-	// results are those of the top-level graph, and cancel is set once the run is cancelled.
-	results *exec.Results
-	cancel  *checkpoint.Cancel
+	// cancel is set once the run is cancelled.
+	cancel *checkpoint.Cancel
 }
 
 // A driver does what the machine of one graph, or one subgraph, asks for.
@@ -32,16 +31,13 @@ type driver struct {
 	ctx      context.Context
 	pos      *position
 	env      exec.Env
-	// path names the nodes that lead down to this subgraph.
-	path    []string
-	private bool
 	// lastStep is the one at which the step limit is reached.
 	lastStep int32
+	// keepsFailures means that a failed thread was woken, so that its failed tasks stay so.
+	keepsFailures bool
 	// dropped has the first step in which each node was dropped, under pos.mu.
 	dropping dropMode
 	dropped  map[machine.Node]int32
-	// keepsFailures means that a failed thread was woken, so that its failed tasks stay so.
-	keepsFailures bool
 	// last is the report of the task that ended last, kept back to share the checkpoint's record.
 	last *report
 }
@@ -49,6 +45,15 @@ type driver struct {
 func (d *driver) init(ctx context.Context, p *program, r *run, s *settings) {
 	d.program, d.run, d.settings, d.ctx = p, r, s, ctx
 	d.env.Graph, d.env.Run, d.env.Slots, d.env.Grace, d.env.Driver = &p.exec, &r.exec, exec.NewSlots(s.maxConcurrency), s.cancelGrace, d
+	d.env.Nesting = exec.TopLevel
+}
+
+// top returns the driver of the graph that has no caller.
+func (d *driver) top() *driver {
+	for d.env.Caller != nil {
+		d = driverOf(d.env.Caller)
+	}
+	return d
 }
 
 func driverOf(s *exec.Scope) *driver { return s.Env.Driver.(*driver) }
@@ -230,5 +235,5 @@ func (d *driver) wrap(err error) *Error {
 }
 
 func (d *driver) place(step int32) Place {
-	return Place{Graph: d.program.name, Thread: d.run.thread, Path: slices.Clone(d.path), Scope: d.env.Prefix, Step: int(step), Private: d.private}
+	return Place{Graph: d.program.name, Thread: d.run.thread, Path: slices.Clone(d.env.Path), Scope: d.env.Prefix, Step: int(step), Private: d.env.Private}
 }

@@ -84,9 +84,10 @@ func (g *Graph[S]) invoke(ctx context.Context, write func(*S), options []InputOp
 		*pos = position{}
 		positions.Put(pos)
 	}()
-	in, err := g.inputWith(o)
+	in := g.input()
+	err := g.direct(in, o)
 	if err == nil {
-		err = d.commitInput(&in, inputOf(write))
+		err = d.commitInput(in, inputOf(write))
 	}
 	if err != nil {
 		return nil, g.wrap("", err)
@@ -104,30 +105,30 @@ func (g *Graph[S]) invoke(ctx context.Context, write func(*S), options []InputOp
 }
 
 // input returns an input that leads along the edges from Start.
-func (p *program) input() input {
-	return input{change: machine.Change{Source: checkpoint.FromInput}, as: p.exec.Wiring.Start}
+func (p *program) input() *input {
+	return &input{change: machine.Change{Source: checkpoint.FromInput}, as: p.exec.Wiring.Start}
 }
 
-// inputWith returns an input that leads where the options, which may be nil, say.
-func (p *program) inputWith(o *callOptions) (in input, err error) {
-	if in = p.input(); o == nil || !o.directed() {
-		return in, nil
+// direct has the input lead where the options, which may be nil, say.
+func (p *program) direct(in *input, o *callOptions) (err error) {
+	if o == nil || !o.directed() {
+		return nil
 	}
 	if in.jumps, err = p.exec.Wiring.GoingTo(o.goingTo); err != nil {
-		return in, err
+		return err
 	}
 	for _, send := range o.sending {
 		id, err := p.exec.Wiring.Lookup(send.Node)
 		if err != nil {
-			return in, err
+			return err
 		}
 		arg, err := p.nodes[id].arg.accept(send.Arg)
 		if err != nil {
-			return in, fmt.Errorf("%w: the argument for node %q: %w", ErrInvalidInput, send.Node, err)
+			return fmt.Errorf("%w: the argument for node %q: %w", ErrInvalidInput, send.Node, err)
 		}
 		in.jumps.Sends = append(in.jumps.Sends, machine.Task{Node: id, Arg: arg})
 	}
-	return in, nil
+	return nil
 }
 
 func inputOf[S any](write func(*S)) exec.Func {

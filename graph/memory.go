@@ -94,7 +94,9 @@ func (t *taskMemory) commitWith(r *checkpoint.Record, hooks []checkpoint.Hook) e
 
 func (t *taskMemory) Deadline(slot string) (deadline time.Time) {
 	w := t.driver.run.writer
-	w.View(func() { deadline = machine.CarriedDeadline(w.Head.Log.Head, t.driver.path, t.at.Tasks[t.task], slot) })
+	w.View(func() {
+		deadline = machine.CarriedDeadline(w.Head.Log.Head, t.driver.env.Path, t.at.Tasks[t.task], slot)
+	})
 	return deadline
 }
 

@@ -105,7 +105,7 @@ func (p *program) callAs(ctx context.Context, name string, shared bool, write ex
 	s := exec.ScopeOf(ctx)
 	up, d := driverOf(s), new(driver)
 	var mistake error
-	if len(up.path) >= MaxDepth {
+	if len(up.env.Path) >= MaxDepth {
 		mistake = fmt.Errorf("subgraphs nest %w of %d deep", checkpoint.ErrTooLarge, MaxDepth)
 	} else if p.compensates && up.run.writer != nil && up.program.nodes[s.Node].declared(p.name) < 0 {
 		mistake = fmt.Errorf("a cancellation could not reach the graph.OnCancel node of %q; give this node the option graph.Calls", p.name)
@@ -115,7 +115,7 @@ func (p *program) callAs(ctx context.Context, name string, shared bool, write ex
 		return nil, Permanent(mistake)
 	}
 	d.init(ctx, p, up.run, up.settings.inherit(&p.settings))
-	d.path, d.private = append(slices.Clip(up.path), up.program.nodes[s.Node].name), up.private || !shared
+	d.env.Nesting = &exec.Nesting{Path: append(slices.Clip(up.env.Path), up.program.nodes[s.Node].name), Private: up.env.Private || !shared}
 	err := s.Call(name, &d.env, func() (machine.State, error) {
 		key := childKey{s.Index, name}
 		if d.env.CallerState, d.dropping = up.pos.state.State, up.dropping; s.Attempt.Dropping {
@@ -168,7 +168,7 @@ func (d *driver) enter(up *position, key childKey, shared bool, write exec.Func)
 				call := &checkpoint.Call{Name: key.name, Graph: p.name, Shared: shared}
 				in.origin = &checkpoint.Record{At: up.at.ID, Task: int(key.task), Plan: &checkpoint.Plan{Call: call}}
 			}
-			return d.commitInput(&in, caller.Guard(write))
+			return d.commitInput(in, caller.Guard(write))
 		case head.Start().Call.Graph != p.name:
 			return fault.Incompatible("the task is part of the way through subgraph %q", head.Start().Call.Graph)
 		}

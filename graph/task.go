@@ -78,7 +78,7 @@ func (d *driver) newReport(i int32) *report {
 		return r
 	}
 	r.memory = &taskMemory{driver: d, at: d.pos.at, task: int(i)}
-	r.memory.keeper = exec.Keeper{Memory: r.memory, Results: d.run.results}
+	r.memory.keeper = exec.Keeper{Memory: r.memory, Results: &d.top().program.results}
 	r.memory.View(func(t *checkpoint.TaskLog) {
 		r.memory.earlier, r.failed = exec.Earlier(t), t.Attempts
 		if n := len(t.Asked); n > 0 && t.Asked[n-1].Retry > 0 && t.Asked[n-1].Answer == nil {

@@ -65,7 +65,8 @@ func (c *threadCall) invoke(write exec.Func) (sequel, error) {
 // input drops whatever is planned at the head, and makes the input's checkpoint.
 func (c *threadCall) input(write exec.Func) error {
 	d, from := &c.driver, 0
-	in, err := d.program.inputWith(c.options)
+	in := d.program.input()
+	err := d.program.direct(in, c.options)
 	if head := d.pos.at; err == nil && head != nil && c.forked {
 		d.pos.machine.Clear(head)
 	} else if err == nil && head != nil {
@@ -77,7 +78,7 @@ func (c *threadCall) input(write exec.Func) error {
 		from = d.pos.at.Step + 1
 	}
 	c.run.writer.SetOptions(d.settings.lasting(&d.program.settings, from))
-	return d.commitInput(&in, write)
+	return d.commitInput(in, write)
 }
 
 // Resume answers the pending interrupt and runs on. To answer some of several,

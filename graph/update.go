@@ -28,7 +28,8 @@ func (t *Thread[S]) Update(ctx context.Context, update func(*S), options ...Upda
 func (c *threadCall) update(write exec.Func) error {
 	d, o := &c.driver, c.options
 	m, head := &d.pos.machine, d.pos.at
-	in, err := d.program.inputWith(o)
+	in := d.program.input()
+	err := d.program.direct(in, o)
 	if err == nil {
 		in.as, err = c.updater()
 	}
@@ -55,7 +56,7 @@ func (c *threadCall) update(write exec.Func) error {
 		}
 		in.jumps = m.KeepTasks(head, o.keepTasks)
 	}
-	return d.commitInput(&in, write)
+	return d.commitInput(in, write)
 }
 
 // updater returns the node that an update writes as.

@@ -105,21 +105,33 @@ type Env struct {
 	Slots *Slots
 	// Driver is what runs the graph. This package only keeps it.
 	Driver any
+	// Grace, if set, is how long tasks may run on after their context has ended.
+	Grace time.Duration
+	// Nesting is never nil.
+	*Nesting
+}
 
-	// Caller runs the subgraph, and is nil at the top level. Prefix tells its run from all others.
+// A Nesting says where a subgraph runs.
+type Nesting struct {
+	// Caller runs the subgraph. Prefix tells its run from all others.
 	Caller *Scope
 	Prefix string
 	// CallerState is what the caller's step started from.
 	CallerState state.Ref
-	// Grace, if set, is how long tasks may run on after their context has ended.
-	Grace time.Duration
-
-	call string // its name in the caller's task
+	// Path names the nodes that lead down to the subgraph. Private means that it, or one
+	// around it, has a state of its own.
+	Path    []string
+	Private bool
 	// Resumed means that an earlier attempt of the caller began the subgraph.
 	Resumed bool
+
 	// abandon is set under a time-out: tasks are abandoned when their context ends.
 	abandon bool
+	call    string // its name in the caller's task
 }
+
+// TopLevel is the nesting of a graph that has no caller. It never changes.
+var TopLevel = new(Nesting)
 
 // A Site is a task's place in a run of a graph.
 type Site struct {

@@ -94,7 +94,7 @@ func (s *Scope) join(scopes []*Scope, outcomes []machine.Outcome) error {
 func StandIn[S any](ctx context.Context, s *S, fn Func) error {
 	g := &Graph{Wiring: machine.Graph{Nodes: make([]machine.Wiring, 1)}, Nodes: make([]Node, 1), Allocate: Allocator[S]}
 	g.Decoder.Layout = state.LayoutOf[S]()
-	a := (&Env{Graph: g, Run: new(Run)}).NewAttempt(ctx, state.Of(s), Site{})
+	a := (&Env{Graph: g, Run: new(Run), Nesting: TopLevel}).NewAttempt(ctx, state.Of(s), Site{})
 	if o := a.Run(fn); o.Err() != nil {
 		return o.Err()
 	}
