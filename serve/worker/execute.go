@@ -18,12 +18,13 @@ const (
 	cancelGrace = time.Second
 )
 
-// An execution is one attempt at a run in this process. It has a slot.
+// An execution is one attempt at a run in this process. It has a slot while it may run a node.
 type execution struct {
-	id     string
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	events eventLog
+	id        string
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	events    eventLog
+	slotFreed bool
 
 	// Once done is closed, outcome is the run, if this attempt ended it, and
 	// result its thread, if it succeeded.
@@ -44,6 +45,7 @@ func (w *Worker) execute(x *execution, c *claim) {
 	}
 
 	result, err := w.attempt(x, c)
+	w.freeSlot(x)
 	e := w.endingOf(x, c, result, err)
 	stored, err := w.end(ctx, e, x.events.close())
 	if w.report("ending a run", err); !stored {

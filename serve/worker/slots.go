@@ -62,20 +62,29 @@ func (w *Worker) tryExecution(id string) *execution {
 	return w.addExecution(id)
 }
 
-// endExecution releases the slot of x.
+// freeSlot releases the slot of x, unless that has been done.
+func (w *Worker) freeSlot(x *execution) {
+	if x.slotFreed {
+		return
+	}
+	w.mu.Lock()
+	x.slotFreed, w.used = true, w.used-1
+	backlog := w.backlog != nil
+	w.mu.Unlock()
+	if backlog {
+		w.dispatchAlarm.ring()
+	}
+}
+
 func (w *Worker) endExecution(x *execution) {
+	w.freeSlot(x)
 	w.mu.Lock()
 	if w.live[x.id] == x {
 		delete(w.live, x.id)
 	}
-	w.used--
-	backlog := w.backlog != nil
 	w.mu.Unlock()
 	x.cancel(nil)
 	close(x.done)
-	if backlog {
-		w.dispatchAlarm.ring()
-	}
 	w.running.Done()
 }
 
@@ -99,7 +108,7 @@ func (w *Worker) claimedExecution(id string) *execution {
 func (w *Worker) isIdle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.used == 0
+	return w.used == 0 && len(w.live) == 0
 }
 
 func (w *Worker) currentBacklog() <-chan struct{} {
