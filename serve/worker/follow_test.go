@@ -1,10 +1,12 @@
 package worker_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -53,6 +55,41 @@ func TestAnotherProcessGetsEventsWhileTheRunGoesOn(t *testing.T) {
 			assert.Equal(t, worker.Succeeded, run.Status)
 		})
 	}
+}
+
+func TestOnlyWatchedThreadsAreAnnouncedAlsoByAWorkerThatStartsLater(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	s := newShop(t, servetest.Postgres(t, url))
+	listener, err := pgx.Connect(t.Context(), url)
+	require.NoError(t, err)
+	defer listener.Close(t.Context())
+	_, err = listener.Exec(t.Context(), "LISTEN superstep_runs")
+	require.NoError(t, err)
+	hearUntil := func(word string) (heard []string) {
+		for !slices.Contains(heard, word) {
+			n, err := listener.WaitForNotification(t.Context())
+			require.NoError(t, err)
+			heard = append(heard, strings.Fields(n.Payload)...)
+		}
+		return heard
+	}
+
+	config := s.config()
+	config.Poll = time.Hour
+	front, next := servetest.Worker(t, s.store, config), make(chan worker.Run)
+	go func() {
+		run, err := front.NextRun(t.Context(), "watched", 0)
+		assert.NoError(t, err)
+		next <- run
+	}()
+	hearUntil("j") // front is listening
+	w := s.started()
+	hearUntil("j")
+	s.ends(worker.Succeeded, w, s.enqueue(w, request("unwatched", "nothing")))
+	run := s.ends(worker.Succeeded, w, s.enqueue(w, request("watched", "nothing")))
+	assert.NotContains(t, hearUntil("twatched"), "tunwatched")
+	assert.Equal(t, run.ID, (<-next).ID)
 }
 
 func TestALargeStateOfASubgraphIsRecordedByReferenceToo(t *testing.T) {

@@ -16,10 +16,16 @@ type topic string
 const (
 	cancelTopic topic = "c" // a run has been cancelled
 	delayTopic  topic = "d" // a run has been stored with a delay
+	joinedTopic topic = "j" // a process has begun to listen, and does not know what the others want
 )
 
 // threadTopic means that a run of the thread was stored, began, saved events or ended.
 func threadTopic(thread string) topic { return topic("t" + thread) }
+
+func (t topic) isOfThread() bool { return strings.HasPrefix(string(t), "t") }
+
+// wantMark comes before a thread's topic in a message, to ask the other processes for it.
+const wantMark = "w"
 
 // followerTopic means that another process follows the events of the run.
 func followerTopic(run string) topic { return topic("f" + run) }
@@ -31,8 +37,18 @@ const (
 	maxNotifyInterval = 50 * time.Millisecond
 )
 
+const (
+	// wantInterval is how often a process asks again for the threads that it watches.
+	wantInterval = 15 * time.Second
+	// withholdTime is how long such a request may take to arrive.
+	withholdTime = time.Second
+)
+
 // A notifier passes topics to subscribers in this process and, where the database allows
 // it, in the others. A topic can be lost, so every subscriber also polls.
+//
+// A thread's topic is sent only if another process has asked for it. Otherwise each run
+// would wake every worker, and their work would grow with the square of their number.
 type notifier struct {
 	w *Worker
 	// ctx ends when the worker is closed.
@@ -44,11 +60,17 @@ type notifier struct {
 	subscribers map[topic]map[*func()]bool
 	// unsent is not nil while a goroutine is sending.
 	unsent map[topic]bool
+	// hears means that it is listening, and so knows which topics are wanted. withheld are
+	// those that it did not send, since a request for one may be on its way.
+	hears            bool
+	wanted, withheld recentTopics
 }
 
 func (n *notifier) init(w *Worker) {
 	n.w, n.subscribers = w, map[topic]map[*func()]bool{}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.wanted.lifetime, n.withheld.lifetime = 2*wantInterval, withholdTime
+	n.subscribe(joinedTopic, n.askForThreads)
 	n.subscribe(cancelTopic, w.cancelAlarm.ring)
 	n.subscribe(delayTopic, func() { w.promoteAlarm.ringIn(minPromoteInterval) })
 }
@@ -68,7 +90,9 @@ func (n *notifier) subscribe(t topic, notify func()) (unsubscribe func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.subscribers[t] == nil {
-		n.subscribers[t] = map[*func()]bool{}
+		if n.subscribers[t] = map[*func()]bool{}; t.isOfThread() {
+			n.sendLater(wantMark + t)
+		}
 	}
 	n.subscribers[t][&notify] = true
 	return func() {
@@ -84,7 +108,24 @@ func (n *notifier) subscribe(t topic, notify func()) (unsubscribe func()) {
 func (n *notifier) publish(t topic) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.deliver(t)
+	if n.deliver(t); n.hears && t.isOfThread() && !n.wanted.has(t) {
+		n.withheld.add(t)
+	} else {
+		n.sendLater(t)
+	}
+}
+
+// askForThreads is called with mu held.
+func (n *notifier) askForThreads() {
+	for t := range n.subscribers {
+		if t.isOfThread() {
+			n.sendLater(wantMark + t)
+		}
+	}
+}
+
+// sendLater is called with mu held.
+func (n *notifier) sendLater(t topic) {
 	if n.unsent == nil {
 		n.unsent = map[topic]bool{}
 		go n.send()
@@ -138,6 +179,16 @@ func (n *notifier) listen() {
 				if err := n.w.db.Listen(n.ctx, n.receive); n.ctx.Err() == nil {
 					n.w.report("listening for notifications", err)
 				}
+				n.mu.Lock()
+				n.hears = false
+				n.mu.Unlock()
+			}
+		}()
+		go func() {
+			for sleep(n.ctx, wantInterval) {
+				n.mu.Lock()
+				n.askForThreads()
+				n.mu.Unlock()
 			}
 		}()
 	})
@@ -150,14 +201,44 @@ func (n *notifier) receive(message string) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if message == "" { // anything may have been missed
+	if message == "" { // it has just begun to listen, and anything may have been missed
+		n.hears = true
+		n.sendLater(joinedTopic)
 		for t := range n.subscribers {
 			n.deliver(t)
 		}
 	}
 	for word := range strings.FieldsSeq(words) {
-		if t, err := url.QueryUnescape(word); err == nil {
+		word, _ := url.QueryUnescape(word) // a damaged one is empty
+		if t, isRequest := strings.CutPrefix(word, wantMark); !isRequest {
 			n.deliver(topic(t))
+		} else if n.wanted.add(topic(t)); n.withheld.has(topic(t)) {
+			n.sendLater(topic(t))
 		}
+	}
+}
+
+// recentTopics holds each topic for at least its lifetime, and then forgets it.
+type recentTopics struct {
+	lifetime     time.Duration
+	newer, older map[topic]bool
+	since        time.Time
+}
+
+func (r *recentTopics) add(t topic) {
+	if r.age(); r.newer == nil {
+		r.newer = map[topic]bool{}
+	}
+	r.newer[t] = true
+}
+
+func (r *recentTopics) has(t topic) bool {
+	r.age()
+	return r.newer[t] || r.older[t]
+}
+
+func (r *recentTopics) age() {
+	if time.Since(r.since) > r.lifetime {
+		r.newer, r.older, r.since = nil, r.newer, time.Now()
 	}
 }
