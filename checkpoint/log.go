@@ -112,7 +112,7 @@ func (l *Log) Size() int { return l.size }
 
 // Fold replays records, which must be consecutive and begin at a [Thread.Base].
 func Fold(thread Thread, records []*Record) (*Log, error) {
-	l := &Log{Thread: thread}
+	l := &Log{Thread: thread, byID: make(map[int64]*Checkpoint, len(records))}
 	for _, r := range records {
 		if err := l.apply(r); err != nil {
 			return nil, damaged(r.Seq, err)

@@ -61,11 +61,12 @@ func (c *Checkpoint) Patch() []Op {
 // Ops returns, for each channel, the operations that build its value at c from
 // nothing. Those that a later one makes needless by setting it are left out.
 func (c *Checkpoint) Ops() (map[string][]Op, error) {
-	channels := map[string][]Op{}
+	found := map[string][]*Op{} // newest first
 	collect := func(ops []Op) {
-		for _, op := range slices.Backward(ops) {
-			if have := channels[op.Channel]; len(have) == 0 || have[len(have)-1].Kind != OpSet {
-				channels[op.Channel] = append(have, op)
+		for i := range slices.Backward(ops) {
+			op := &ops[i]
+			if have := found[op.Channel]; len(have) == 0 || have[len(have)-1].Kind != OpSet {
+				found[op.Channel] = append(have, op)
 			}
 		}
 	}
@@ -84,8 +85,13 @@ func (c *Checkpoint) Ops() (map[string][]Op, error) {
 			at = at.Parent
 		}
 	}
-	for _, ops := range channels {
-		slices.Reverse(ops)
+	channels := make(map[string][]Op, len(found))
+	for name, newestFirst := range found {
+		ops := make([]Op, len(newestFirst))
+		for i, op := range newestFirst {
+			ops[len(ops)-1-i] = *op
+		}
+		channels[name] = ops
 	}
 	return channels, nil
 }

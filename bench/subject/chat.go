@@ -125,8 +125,8 @@ func growth(marks []time.Time) float64 {
 	return float64(marks[turns].Sub(marks[turns-tenth])) / float64(marks[tenth].Sub(marks[0]))
 }
 
-// load times reading every message through a new store and graph. The store
-// has connected before the timing starts.
+// load times reading every message through a new store and graph. Like the peer's, the
+// store's connection is open and has been used before the timing starts.
 func (r *chatRun) load(ctx context.Context, id string) (micros float64, err error) {
 	store, err := postgres.New(ctx, r.store.Pool())
 	if err != nil {
@@ -134,6 +134,9 @@ func (r *chatRun) load(ctx context.Context, id string) (micros float64, err erro
 	}
 	defer store.Close()
 	g, err := r.compile(store)
+	if err == nil {
+		_, err = checkpoint.Stat(ctx, store, id) // reads no record
+	}
 	if err != nil {
 		return 0, err
 	}
