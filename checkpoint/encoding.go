@@ -52,8 +52,7 @@ func (e *Encoder) Encode(r *Record) (Entry, error) {
 	if r.Base != 0 {
 		defer e.Reset()
 	}
-	stored := *r
-	stored.Seq = 0
+	seq := r.Seq
 	type hole struct {
 		at    *jsontext.Value
 		value jsontext.Value
@@ -65,7 +64,7 @@ func (e *Encoder) Encode(r *Record) (Entry, error) {
 		}
 		sum := maphash.Bytes(valueSeed, *v)
 		if twin, ok := e.seen[sum]; ok && bytes.Equal(twin.value, *v) {
-			stored.Refs = append(stored.Refs, [3]int64{i, twin.seq, twin.index})
+			r.Refs = append(r.Refs, [3]int64{i, twin.seq, twin.index})
 			holes = append(holes, hole{v, *v})
 			*v = nil
 			continue
@@ -75,7 +74,9 @@ func (e *Encoder) Encode(r *Record) (Entry, error) {
 		}
 		e.seen[sum] = storedValue{r.Seq, i, *v}
 	}
-	body, err := json.Marshal(&stored, recordOptions)
+	r.Seq = 0
+	body, err := json.Marshal(r, recordOptions)
+	r.Seq, r.Refs = seq, nil
 	for _, h := range holes {
 		*h.at = h.value
 	}

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"sync"
 
 	"github.com/superstep-go/superstep/checkpoint"
 	"github.com/superstep-go/superstep/graph/internal/exec"
@@ -76,19 +77,14 @@ func (d *driver) mergeTasks(change *machine.Change) (reduced []int, _ error) {
 }
 
 // advance has the machine plan the next step, records the checkpoint and tells listeners.
-func (d *driver) advance(change *machine.Change, reduced []int, r *checkpoint.Record) error {
+func (d *driver) advance(change *machine.Change, reduced []int, origin *checkpoint.Record) error {
 	p := d.pos
 	if err := p.machine.Advance(change); err != nil {
 		return err
 	}
 	last := d.takeLast()
 	if d.run.writer != nil {
-		if last != nil && !last.stored {
-			r = last.record()
-		} else if r == nil {
-			r = new(checkpoint.Record)
-		}
-		if err := d.addCheckpoint(r, change, reduced); err != nil {
+		if err := d.addCheckpoint(last, origin, change, reduced); err != nil {
 			return err
 		}
 	}
@@ -103,11 +99,29 @@ func (d *driver) advance(change *machine.Change, reduced []int, r *checkpoint.Re
 	return nil
 }
 
-// addCheckpoint completes r with the position, and adds it to the log.
-func (d *driver) addCheckpoint(r *checkpoint.Record, change *machine.Change, reduced []int) error {
+// A stepRecord is the record of a checkpoint. It is reused, since the log copies what it keeps.
+type stepRecord struct {
+	record checkpoint.Record
+	plan   checkpoint.Plan
+}
+
+var stepRecords = sync.Pool{New: func() any { return new(stepRecord) }}
+
+// addCheckpoint adds the position to the log, in one record with last or origin. Both may be nil.
+func (d *driver) addCheckpoint(last *report, origin *checkpoint.Record, change *machine.Change, reduced []int) (err error) {
 	p, layout, w := d.pos, d.program.layout, d.run.writer
-	plan, err := p.machine.Plan(change)
-	if err != nil {
+	step := stepRecords.Get().(*stepRecord)
+	defer func() {
+		*step = stepRecord{}
+		stepRecords.Put(step)
+	}()
+	r, plan := &step.record, &step.plan
+	if last != nil && !last.stored {
+		*r = last.record()
+	} else if origin != nil {
+		*r = *origin
+	}
+	if *plan, err = p.machine.Plan(change); err != nil {
 		return err
 	}
 	switch {

@@ -57,10 +57,10 @@ func (t *taskMemory) Note(b checkpoint.Begun) {
 }
 
 // record returns the task's next record, with what has been noted but for the effect done.
-func (t *taskMemory) record(done string) *checkpoint.Record {
+func (t *taskMemory) record(done string) checkpoint.Record {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := &checkpoint.Record{At: t.at.ID, Task: t.task}
+	r := checkpoint.Record{At: t.at.ID, Task: t.task}
 	if delete(t.begun, done); len(t.begun) > 0 {
 		r.Begun = slices.SortedFunc(maps.Values(t.begun), func(a, b checkpoint.Begun) int { return strings.Compare(a.Name, b.Name) })
 		clear(t.begun)
@@ -69,7 +69,7 @@ func (t *taskMemory) record(done string) *checkpoint.Record {
 }
 
 func (t *taskMemory) Store(once *checkpoint.Once, hooks []checkpoint.Hook) error {
-	w, r := t.driver.run.writer, t.record(once.Name)
+	w, r := t.driver.run.writer, new(t.record(once.Name))
 	if r.Once = once; len(hooks) > 0 {
 		err := t.commitWith(r, hooks)
 		if _, refused := errors.AsType[*checkpoint.HookError](err); refused {

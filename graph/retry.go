@@ -127,7 +127,7 @@ func (d *driver) waitToRetry(a *exec.Attempt, delay time.Duration, r *report) ma
 func (d *driver) recordAttempts(r *report) error {
 	record := r.memory.record("")
 	record.Attempts = r.failed
-	return cmp.Or(d.run.writer.Add(record), d.save(false))
+	return cmp.Or(d.run.writer.Add(&record), d.save(false))
 }
 
 // handle has the node's error handler, if it has one, stand in for an attempt that failed.

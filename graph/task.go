@@ -164,7 +164,7 @@ func (d *driver) conclude(a *exec.Attempt, o machine.Outcome, r *report) machine
 	if err == nil && len(a.Hooks()) > 0 {
 		r.result.Hooked = true
 		r.close(machine.Done)
-		err = r.memory.commitWith(r.record(), a.Hooks())
+		err = r.memory.commitWith(new(r.record()), a.Hooks())
 		r.stored, r.result.Hooked = err == nil, err == nil
 	}
 	if err != nil {
@@ -211,7 +211,7 @@ func (r *report) close(s machine.State) {
 	}
 }
 
-func (r *report) record() *checkpoint.Record {
+func (r *report) record() checkpoint.Record {
 	record := r.memory.record("")
 	if record.Result = new(r.result); r.result.Status != Done && r.result.Status != Failed {
 		record.Attempts = r.failed
@@ -227,7 +227,7 @@ func (d *driver) takeLast() (r *report) {
 // record stores how a task ended, and then tells listeners.
 func (d *driver) record(r *report) error {
 	if d.run.writer != nil && !r.stored {
-		if err := d.run.writer.Add(r.record()); err != nil {
+		if err := d.run.writer.Add(new(r.record())); err != nil {
 			return err
 		}
 		// If nobody listens, the last to end is stored by the commit that follows.

@@ -108,7 +108,8 @@ type State interface {
 }
 
 // AddCheckpoint adds a record that has a Plan and returns its checkpoint. The record
-// gets a snapshot of state if that halves what a load reads, or if force is set.
+// gets a snapshot of state if that halves what a load reads, or if force is set. The
+// writer keeps neither r nor r.Plan, but only what they refer to.
 func (w *Writer) AddCheckpoint(r *checkpoint.Record, state State, force bool) (*checkpoint.Checkpoint, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -222,7 +222,7 @@ func (p *player) advance(r *run, change machine.Change) error {
 	if slices.Sort(entry.Next); p.plans == nil {
 		entry.Parent = -1
 	}
-	p.head, p.history, p.plans = len(p.plans), append(p.history, entry), append(p.plans, &checkpoint.Checkpoint{Plan: *plan})
+	p.head, p.history, p.plans = len(p.plans), append(p.history, entry), append(p.plans, &checkpoint.Checkpoint{Plan: plan})
 	return err
 }
 

@@ -12,9 +12,9 @@ import (
 // This file converts between the machine's values and the log's.
 
 // Plan describes the checkpoint that [Machine.Advance] has just made of c, but for its writes.
-func (m *Machine) Plan(c *Change) (p *checkpoint.Plan, err error) {
+func (m *Machine) Plan(c *Change) (p checkpoint.Plan, err error) {
 	g := m.graph
-	p = &checkpoint.Plan{
+	p = checkpoint.Plan{
 		Step: int(m.Steps), Source: c.Source, Discard: c.Discards, Keep: c.Keep, Amends: c.Amends, Cancelled: c.Cancelled,
 		Pause: m.paused, Fixed: m.fixed, Due: g.names(m.schedule.due), Joins: m.Joins(),
 	}
