@@ -30,7 +30,8 @@ func Once[T any](ctx context.Context, name string, fn func(ctx context.Context, 
 	if exec.ScopeOf(ctx) == nil {
 		return fn(ctx, uuid.NewString())
 	}
-	return runOnce(ctx, name, &effect[T]{once: fn})
+	e := &effect[T]{once: fn}
+	return e.resultUnless(e.do(ctx, name))
 }
 
 // Record is [Once] for a result that costs time or money to get, and changes nothing in
@@ -40,20 +41,8 @@ func Record[T any](ctx context.Context, name string, fn func(ctx context.Context
 	if exec.ScopeOf(ctx) == nil {
 		return fn(ctx)
 	}
-	return runOnce(ctx, name, &effect[T]{record: fn})
-}
-
-func runOnce[T any](ctx context.Context, name string, e *effect[T]) (T, error) {
-	s := exec.ScopeOf(ctx)
-	if e.plan = codec.For[T](); e.plan.Err != nil {
-		s.Fail(fault.Wrapf(e.plan.Err, "the result of graph.Once %q", name))
-	}
-	if err := s.Once(ctx, name, e.record != nil, e); err != nil {
-		return *new(T), err
-	} else if e.kept {
-		return codec.Clone(e.plan, e.result), nil
-	}
-	return e.result, nil
+	e := &effect[T]{record: fn}
+	return e.resultUnless(e.do(ctx, name))
 }
 
 // An effect is the function of a [Once] or of a [Record], and its result.
@@ -64,6 +53,23 @@ type effect[T any] struct {
 	// kept means that result stays as it is, for a later attempt.
 	kept   bool
 	result T
+}
+
+func (e *effect[T]) do(ctx context.Context, name string) error {
+	s := exec.ScopeOf(ctx)
+	if e.plan = codec.For[T](); e.plan.Err != nil {
+		s.Fail(fault.Wrapf(e.plan.Err, "the result of graph.Once %q", name))
+	}
+	return s.Once(ctx, name, e.record != nil, e)
+}
+
+func (e *effect[T]) resultUnless(err error) (T, error) {
+	if err != nil {
+		return *new(T), err
+	} else if e.kept {
+		return codec.Clone(e.plan, e.result), nil
+	}
+	return e.result, nil
 }
 
 func (e *effect[T]) Run(inner *exec.Scope) (err error) {

@@ -42,7 +42,8 @@ func extract[T any](ctx context.Context, model chat.Model, req chat.Request, che
 	req.Schema = rules.JSON()
 	call := modelCall{model: model}
 	for attempt := 1; ; attempt++ {
-		reply, err := call.askUntilItFits(ctx, req)
+		var reply chat.Message
+		err := call.askUntilItFits(ctx, &req, &reply)
 		if usage = usage.Add(reply.Usage); err != nil {
 			return zero, usage, err
 		}

@@ -39,14 +39,35 @@ func (a *Agent[S]) reply(ctx context.Context, s *S) error {
 }
 
 func (a *Agent[S]) appendReply(ctx context.Context, s *S) error {
-	messages := chat.MessagesOf(s)
-	call := modelCall{model: a.Model, id: graph.NewID(ctx), agent: a.Name}
-	var unfinished chat.Usage
-	if last := messages.Last(); last.Partial { // nobody has answered it, so it is written afresh
-		messages.Remove(last.ID)
-		graph.Emit(ctx, chat.Delta{ID: last.ID, Reset: true})
-		call.id, unfinished = last.ID, last.Usage
+	call := &modelCall{model: a.Model, id: graph.NewID(ctx), agent: a.Name}
+	unfinished := takeUnfinished(ctx, chat.MessagesOf(s), call)
+	if err := a.prepareRequest(ctx, s, call); err != nil {
+		return err
 	}
+	stored, err := call.reply(ctx, "model")
+	if err != nil {
+		return err
+	}
+	stored.Usage = stored.Usage.Add(unfinished)
+	return a.appendWithRefusals(ctx, s, call, &stored.Message)
+}
+
+// takeUnfinished has call write a partial reply afresh, since nobody has answered it. It
+// returns what that reply used.
+func takeUnfinished(ctx context.Context, messages *chat.Messages, call *modelCall) chat.Usage {
+	last := messages.Last()
+	if !last.Partial {
+		return chat.Usage{}
+	}
+	messages.Remove(last.ID)
+	graph.Emit(ctx, chat.Delta{ID: last.ID, Reset: true})
+	call.id = last.ID
+	return last.Usage
+}
+
+// prepareRequest gives call its request and its window.
+func (a *Agent[S]) prepareRequest(ctx context.Context, s *S, call *modelCall) error {
+	messages := chat.MessagesOf(s)
 	tools, err := a.toolsFor(ctx, s)
 	if err != nil {
 		return err
@@ -60,22 +81,23 @@ func (a *Agent[S]) appendReply(ctx context.Context, s *S) error {
 			return err
 		}
 	}
-	call.window = window{tools: tools, stored: messages, pages: len(req.Tools) > 0 && tools.find(readToolName) == nil}
-	reply, err := call.reply(ctx, "model", req)
-	if err != nil {
-		return err
-	}
-	reply.Usage = reply.Usage.Add(unfinished)
-	withheld := withheldCalls(reply.ToolCalls, tools, req.Tools)
+	call.request, call.window = req, window{tools: tools, stored: messages, pages: len(req.Tools) > 0 && tools.find(readToolName) == nil}
+	return nil
+}
+
+// appendWithRefusals appends a reply, and refuses its calls of tools that a hook withheld.
+func (a *Agent[S]) appendWithRefusals(ctx context.Context, s *S, call *modelCall, reply *chat.Message) (err error) {
+	messages, offered := chat.MessagesOf(s), toolbox(call.request.Tools)
+	withheld := withheldCalls(reply.ToolCalls, call.window.tools, offered)
 	if len(a.AfterModel) > 0 {
-		if reply, err = a.afterModel(ctx, s, reply); err != nil {
+		if *reply, err = a.afterModel(ctx, s, *reply); err != nil {
 			return err
 		}
 	}
-	messages.Append(reply)
+	messages.Append(*reply)
 	for _, call := range reply.ToolCalls {
 		if withheld[call.ID] {
-			messages.Append(call.Fail(toolbox(req.Tools).unknown(call.Name)))
+			messages.Append(call.Fail(offered.unknown(call.Name)))
 		}
 	}
 	return nil

@@ -57,28 +57,30 @@ func (v storedValue[T]) withOutcome(u chat.Usage, m *miss) storedValue[T] {
 // record makes a model call and stores its result under name, or returns the result
 // that is stored. The usage includes that of the task's earlier, failed attempts at the
 // call. A long rate limit is waited out with [graph.Sleep].
-func record[T storedCall[T]](ctx context.Context, name string, call func(context.Context) (T, error)) (T, error) {
+func record[T storedCall[T]](ctx context.Context, name string, call func(context.Context) (T, error)) (result T, err error) {
 	var total chat.Usage
 	for attempt, waits := 1, 0; ; attempt++ {
 		attemptName := name
 		if attempt > 1 {
 			attemptName = fmt.Sprintf("%s (attempt %d)", name, attempt)
 		}
-		var failure error
-		called := false
-		result, err := graph.Record(ctx, attemptName, func(ctx context.Context) (result T, _ error) {
-			called = true
-			if result, failure = call(ctx); failure == nil {
+		var asked struct {
+			now     bool
+			failure error
+		}
+		result, err = graph.Record(ctx, attemptName, func(ctx context.Context) (result T, _ error) {
+			asked.now = true
+			if result, asked.failure = call(ctx); asked.failure == nil {
 				return result, nil
 			}
-			return missOf(ctx, result, failure)
+			err := makeMiss(ctx, &result, asked.failure)
+			return result, err
 		})
-		usage, m := result.outcome()
-		if !called {
+		usage, m := takeOutcome(&result, &total)
+		if !asked.now {
 			chargeStored(ctx, usage)
 		}
-		total = total.Add(usage)
-		switch result = result.withOutcome(total, nil); {
+		switch {
 		case err != nil || m == nil:
 			return result, err
 		case m.Wait > 0 && waits < maxLongWaits:
@@ -86,14 +88,25 @@ func record[T storedCall[T]](ctx context.Context, name string, call func(context
 			if err := graph.Sleep(ctx, m.Wait); err != nil {
 				return result, err
 			}
-		case called:
-			return result, failure
+		case asked.now:
+			return result, asked.failure
 		}
 	}
 }
 
-// missOf returns what to store of a call that failed, or else its error.
-func missOf[T storedCall[T]](ctx context.Context, failed T, err error) (stored T, _ error) {
+// takeOutcome returns the usage and the miss of a stored call, adds the usage to total, and
+// leaves the call with that total and no miss.
+func takeOutcome[T storedCall[T]](stored *T, total *chat.Usage) (chat.Usage, *miss) {
+	usage, m := (*stored).outcome()
+	if m != nil || *total != (chat.Usage{}) {
+		*stored = (*stored).withOutcome(total.Add(usage), nil)
+	}
+	*total = total.Add(usage)
+	return usage, m
+}
+
+// makeMiss turns a call that failed with err into what is stored of it, or else returns err.
+func makeMiss[T storedCall[T]](ctx context.Context, failed *T, err error) error {
 	var m miss
 	var limit interface {
 		Permanent() bool
@@ -102,9 +115,11 @@ func missOf[T storedCall[T]](ctx context.Context, failed T, err error) (stored T
 	if _, inNode := graph.TaskOf(ctx); inNode && errors.As(err, &limit) && !limit.Permanent() && limit.RetryAfter() > longWait {
 		m.Wait = limit.RetryAfter()
 	}
-	used, _ := failed.outcome()
+	used, _ := (*failed).outcome()
 	if ctx.Err() != nil || m.Wait == 0 && used == (chat.Usage{}) {
-		return stored, err
+		return err
 	}
-	return stored.withOutcome(used, &m), nil
+	var nothing T
+	*failed = nothing.withOutcome(used, &m)
+	return nil
 }

@@ -22,12 +22,15 @@ import (
 // model, it is asked again without the oldest. If the service's rate limit lasts more than
 // 30 seconds, the thread sleeps.
 func Reply(ctx context.Context, name string, model chat.Model, req chat.Request) (chat.Message, error) {
-	return (&modelCall{model: model, id: graph.NewID(ctx)}).reply(ctx, name, req)
+	stored, err := (&modelCall{model: model, request: req, id: graph.NewID(ctx)}).reply(ctx, name)
+	return stored.Message, err
 }
 
-// A modelCall asks a model for one reply, as many times as that takes.
+// A modelCall asks a model for one reply, as many times as that takes. Its methods pass
+// the reply by pointer, since their frames stay on the stack for as long as the model writes.
 type modelCall struct {
-	model chat.Model
+	model   chat.Model
+	request chat.Request
 	// id is the reply's. Without one, the reply is not streamed.
 	id string
 	// agent is the name on the reply.
@@ -47,29 +50,26 @@ type cancelledError struct {
 func (e *cancelledError) Unwrap() error { return e.error }
 
 // reply returns the reply that is stored under name, and asks for it if there is none.
-func (c *modelCall) reply(ctx context.Context, name string, req chat.Request) (chat.Message, error) {
-	stored, err := record(ctx, name, func(ctx context.Context) (storedReply, error) {
-		reply, err := c.askUntilObeyed(ctx, req)
-		switch {
+func (c *modelCall) reply(ctx context.Context, name string) (storedReply, error) {
+	return record(ctx, name, func(ctx context.Context) (stored storedReply, err error) {
+		switch err = c.askUntilObeyed(ctx, &stored.Message); {
 		case err == nil:
-		case c.shown && ctx.Err() != nil && reply.Text != "":
-			err = &cancelledError{err, reply}
+		case c.shown && ctx.Err() != nil && stored.Text != "":
+			err = &cancelledError{err, stored.Message}
 		default:
 			c.withdraw(ctx)
 		}
-		return storedReply{Message: reply}, err
+		return stored, err
 	})
-	return stored.Message, err
 }
 
-// askUntilObeyed asks a second time if the reply ignores req.ToolChoice, as those of some services do.
-func (c *modelCall) askUntilObeyed(ctx context.Context, req chat.Request) (chat.Message, error) {
-	first, err := c.askUntilItFits(ctx, req)
-	choice := req.ToolChoice
-	if err != nil || obeys(&first, choice) {
-		return first, err
+// askUntilObeyed asks a second time if the reply ignores the request's ToolChoice, as those of some services do.
+func (c *modelCall) askUntilObeyed(ctx context.Context, reply *chat.Message) error {
+	req, choice := c.request, c.request.ToolChoice
+	if err := c.askUntilItFits(ctx, &req, reply); err != nil || obeys(reply, choice) {
+		return err
 	}
-	demand := "call the tool " + string(choice)
+	demand, used := "call the tool "+string(choice), reply.Usage
 	switch choice {
 	case chat.NoTool:
 		demand, req.Tools, req.ToolChoice, c.window.pages = "answer without a tool", nil, "", false
@@ -78,15 +78,15 @@ func (c *modelCall) askUntilObeyed(ctx context.Context, req chat.Request) (chat.
 	}
 	req.System = withNote(req.System, "In this reply you must "+demand+".")
 	c.withdraw(ctx)
-	reply, err := c.askUntilItFits(ctx, req)
-	reply.Usage = reply.Usage.Add(first.Usage)
+	err := c.askUntilItFits(ctx, &req, reply)
+	reply.Usage = reply.Usage.Add(used)
 	if choice == chat.NoTool && len(reply.ToolCalls) > 0 && strings.TrimSpace(reply.Text) != "" {
 		reply.ToolCalls, reply.Opaque = nil, nil
 	}
-	if err == nil && !obeys(&reply, choice) {
+	if err == nil && !obeys(reply, choice) {
 		err = fmt.Errorf("model %q: %w: it was told twice to %s", c.model.Name(), chat.ErrInvalidOutput, demand)
 	}
-	return reply, err
+	return err
 }
 
 func obeys(reply *chat.Message, choice chat.ToolChoice) bool {
@@ -105,21 +105,21 @@ func obeys(reply *chat.Message, choice chat.ToolChoice) bool {
 func withNote(system, note string) string { return strings.TrimLeft(system+"\n\n"+note, "\n") }
 
 // askUntilItFits sends less of the conversation each time that the model finds it too long.
-func (c *modelCall) askUntilItFits(ctx context.Context, req chat.Request) (chat.Message, error) {
+func (c *modelCall) askUntilItFits(ctx context.Context, req *chat.Request, reply *chat.Message) error {
 	var usage chat.Usage
 	for {
-		sent := c.window.shorten(req, c.agent)
-		reply, err := c.ask(ctx, sent)
+		sent := c.window.shorten(*req, c.agent)
+		err := c.ask(ctx, sent, reply)
 		usage = usage.Add(reply.Usage)
 		if !errors.Is(err, chat.ErrContextLength) || !c.window.narrow(req.Messages, chat.EstimateTokens(sent.Messages...)) {
 			reply.Usage, reply.FittedTo = usage, c.window.tokens
-			return reply, err
+			return err
 		}
 		c.withdraw(ctx)
 	}
 }
 
-func (c *modelCall) ask(ctx context.Context, req chat.Request) (chat.Message, error) {
+func (c *modelCall) ask(ctx context.Context, req chat.Request, reply *chat.Message) (err error) {
 	if c.id != "" && graph.Streaming(ctx) {
 		own := req.Stream
 		req.Stream = func(d chat.Delta) {
@@ -130,12 +130,12 @@ func (c *modelCall) ask(ctx context.Context, req chat.Request) (chat.Message, er
 			}
 		}
 	}
-	reply, err := chat.Generate(ctx, c.model, req)
+	*reply, err = chat.Generate(ctx, c.model, req)
 	reply.ID, reply.Name, reply.Model = c.id, c.agent, cmp.Or(reply.Model, c.model.Name())
 	if u := reply.Usage; err == nil && u.Cost == 0 && u.Input+u.Output > 0 && meterOf(ctx).hasCap() {
 		err = graph.Permanent(fmt.Errorf("model %q reports no cost, so MaxCost cannot hold; wrap the model in chat.Priced", c.model.Name()))
 	}
-	return reply, err
+	return err
 }
 
 func (c *modelCall) withdraw(ctx context.Context) {

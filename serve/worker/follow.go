@@ -175,7 +175,7 @@ func (f *follower) stream(ctx context.Context, x *execution) (done bool, _ error
 		next := grown
 		if len(events) > 0 {
 			next = nil
-			pause.Reset(f.w.deliveryInterval())
+			pause.Reset(untilTick(f.w.deliveryInterval()))
 		}
 		select {
 		case <-next:
