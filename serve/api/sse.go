@@ -3,6 +3,7 @@ package api
 import (
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/superstep-go/superstep/serve/worker"
 )
@@ -10,10 +11,15 @@ import (
 // An eventStream is a response of server-sent events. They gather until flush.
 type eventStream struct {
 	*openResponse
+	// buffer is nil between flushes. Its memory is lent by spare, or is new.
 	buffer []byte
+	spare  *[]byte
 	// err is the first failure to encode an event.
 	err error
 }
+
+// spareBuffers are shared, so that a stream which waits holds none.
+var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (c *call) openEventStream() *eventStream {
 	c.w.Header().Set("Content-Type", "text/event-stream")
@@ -23,6 +29,10 @@ func (c *call) openEventStream() *eventStream {
 
 // begin starts an event. Its data, which has no line break, is appended to the buffer next.
 func (s *eventStream) begin(name string) {
+	if s.spare == nil {
+		s.spare = spareBuffers.Get().(*[]byte)
+		s.buffer = *s.spare
+	}
 	s.buffer = append(append(append(s.buffer, "event: "...), name...), "\ndata: "...)
 }
 
@@ -53,16 +63,18 @@ func (s *eventStream) flush() error {
 		return s.err
 	}
 	err := s.send(s.buffer)
-	if s.buffer = s.buffer[:0]; cap(s.buffer) > bufferSize/4 {
-		s.buffer = nil // a stream that only waits should hold little
+	if s.spare != nil && cap(s.buffer) <= 2*bufferSize {
+		*s.spare = s.buffer[:0]
+		spareBuffers.Put(s.spare)
 	}
+	s.buffer, s.spare = nil, nil
 	return err
 }
 
 // follow passes the events of a view's run through it, and sends what that adds to
 // the stream, until the run ends.
-func (s *eventStream) follow(c *call, v *runView) error {
-	ended, err := c.server.Worker.Follow(c.Context(), v.Run, 0, func(events []worker.Event) error {
+func (s *eventStream) follow(c *call, v *runView) (err error) {
+	v.Run, err = c.server.Worker.Follow(c.Context(), v.Run, 0, func(events []worker.Event) error {
 		for i := range events {
 			if err := v.add(&events[i]); err != nil {
 				return err
@@ -75,9 +87,6 @@ func (s *eventStream) follow(c *call, v *runView) error {
 		}
 		return nil
 	})
-	if err == nil {
-		v.Run = ended
-	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -30,7 +31,7 @@ type eventLog struct {
 	unsavedSize       int
 	// followed means that another process follows the run, and scheduled that the saver has the log.
 	followed, scheduled bool
-	followers           []chan struct{}
+	followers           []*subscription
 }
 
 // open numbers events above those of every earlier attempt, saved or not.
@@ -55,9 +56,9 @@ func (l *eventLog) add(e Event) {
 	l.events = append(l.events, e)
 	l.unsavedSize += eventSize + len(e.Data)
 	s, full := l.saver, l.unsavedSize > maxUnsaved
-	for _, grown := range l.followers {
+	for _, s := range l.followers {
 		select {
-		case grown <- struct{}{}:
+		case s.grown <- struct{}{}:
 		default:
 		}
 	}
@@ -96,15 +97,21 @@ func (l *eventLog) unsaved() []Event {
 	return l.events[l.saved:]
 }
 
-// finishSave forgets the events that were saved before these n, or has these tried again.
+// finishSave has these n events tried again, or else forgets those that were saved before
+// them, and those among them that every follower has taken.
 func (l *eventLog) finishSave(n int, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err != nil {
 		l.schedule()
 	} else if n > 0 {
-		kept := l.events[l.saved:]
-		l.events, l.floor, l.saved = append(make([]Event, 0, len(kept)+n+1), kept...), kept[0].ID-1, n
+		floor, taken := l.floor+int64(l.saved), 0
+		if len(l.followers) > 0 {
+			slowest := slices.MinFunc(l.followers, func(a, b *subscription) int { return cmp.Compare(a.taken, b.taken) })
+			taken = int(min(max(slowest.taken-floor, 0), int64(n)))
+		}
+		kept := l.events[l.saved+taken:]
+		l.events, l.floor, l.saved = append(make([]Event, 0, len(kept)+n+1), kept...), floor+int64(taken), n-taken
 	}
 }
 
@@ -118,23 +125,34 @@ func (l *eventLog) close() []Event {
 	return l.events[l.saved:]
 }
 
-// subscribe returns a channel that gets a value when there are new events.
-func (l *eventLog) subscribe() chan struct{} {
+// A subscription is a follower's place in an [eventLog].
+type subscription struct {
+	// grown gets a value when there are new events.
+	grown chan struct{}
+	// taken is the ID of the last event that it has been given.
+	taken int64
+}
+
+func (l *eventLog) subscribe() *subscription {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.followers = append(l.followers, make(chan struct{}, 1))
+	l.followers = append(l.followers, &subscription{grown: make(chan struct{}, 1)})
 	return l.followers[len(l.followers)-1]
 }
 
-func (l *eventLog) unsubscribe(grown chan struct{}) {
+func (l *eventLog) unsubscribe(s *subscription) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.followers = slices.DeleteFunc(l.followers, func(c chan struct{}) bool { return c == grown })
+	l.followers = slices.DeleteFunc(l.followers, func(other *subscription) bool { return other == s })
 }
 
-// since returns the events after an ID. It reports false if some of them are no longer in memory.
-func (l *eventLog) since(after int64) (events []Event, ok bool) {
+// since gives s the events after an ID. It reports false if some of them are no longer in memory.
+func (l *eventLog) since(s *subscription, after int64) (events []Event, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clip(l.events[min(max(after-l.floor, 0), int64(len(l.events))):]), after >= l.floor
+	if after < l.floor {
+		return nil, false
+	}
+	s.taken = l.last
+	return slices.Clip(l.events[min(after-l.floor, int64(len(l.events))):]), true
 }

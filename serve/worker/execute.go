@@ -74,11 +74,25 @@ func (w *Worker) attempt(x *execution, c *claim) (*untyped.Snapshot, error) {
 	case c.unreadable != nil:
 		return nil, fmt.Errorf("its request cannot be read: %w", c.unreadable)
 	case c.crashes >= maxCrashes:
-		err := fmt.Errorf("it was cut short %d times, and has been given up", maxCrashes)
-		return nil, errors.Join(err, w.stopThread(x.ctx, c.run, Interrupt))
+		return nil, w.giveUp(x.ctx, c)
 	}
-	g, o, run := w.graphs[c.run.Graph], &c.request, c.run
-	r := newRecorder(g, o, run.Attempt, &x.events, w.config.Logger)
+	g := w.graphs[c.run.Graph]
+	r := newRecorder(g, &c.request, c.run.Attempt, &x.events, w.config.Logger)
+	ctx, call := w.callFor(x.ctx, c, r)
+	result, err := c.request.apply(ctx, g, call)
+	if err == nil {
+		r.finish(result)
+	}
+	return result, err
+}
+
+func (w *Worker) giveUp(ctx context.Context, c *claim) error {
+	return errors.Join(fmt.Errorf("it was cut short %d times, and has been given up", maxCrashes), w.stopThread(ctx, c.run, Interrupt))
+}
+
+// callFor returns the context and the options of the calls that carry out a run.
+func (w *Worker) callFor(ctx context.Context, c *claim, r *recorder) (context.Context, untyped.Call) {
+	g, o, run := r.graph, &c.request, c.run
 	call := untyped.Call{Thread: run.Thread, Options: append(o.options(g),
 		graph.WaitIfBusy(), graph.WithDrain(w.draining), graph.WithLeaseTTL(w.config.LeaseTTL), graph.WithCancelGrace(cancelGrace),
 		graph.AsOf(run.Created), graph.WithActor(run.Caller),
@@ -87,11 +101,7 @@ func (w *Worker) attempt(x *execution, c *claim) (*untyped.Snapshot, error) {
 		call = call.With(graph.WithListener(r.listen, modes))
 	}
 	run.Context = o.Context
-	result, err := o.apply(context.WithValue(x.ctx, runKey{}, run), g, call)
-	if err == nil {
-		r.finish(result)
-	}
-	return result, err
+	return context.WithValue(ctx, runKey{}, run), call
 }
 
 // endingOf decides what becomes of a run after an attempt. If the run was cancelled, it also

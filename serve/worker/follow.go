@@ -89,11 +89,12 @@ func (w *Worker) watch(ctx context.Context, thread string, look func() (done, ch
 	}
 }
 
-// deliveryInterval returns the least time between two deliveries to a follower. Events that come
-// closer together share a wake-up and a write; one that follows a pause goes at once. It is 10 ms,
-// and grows to 50 ms as needed to keep the process under 10,000 deliveries a second.
+// deliveryInterval returns the time between two deliveries to a follower. Events that come closer
+// together share a write, and all followers share the wake-up; an event that follows a pause goes at
+// once. It is 10 ms, and grows to 50 ms as needed to keep the process under 10,000 deliveries a second.
 func (w *Worker) deliveryInterval() time.Duration {
-	return min(max(time.Duration(w.streams.Load())*time.Second/10_000, 10*time.Millisecond), 50*time.Millisecond)
+	const step = 10 * time.Millisecond // so that the tick stays the same while streams come and go
+	return min(step+(time.Duration(w.streams.Load())*time.Second/10_000).Truncate(step), 5*step)
 }
 
 type follower struct {
@@ -142,29 +143,21 @@ func (f *follower) followHere(ctx context.Context) (ended bool, _ error) {
 // stream delivers the events of x until it is done. It reports false if some are neither
 // in memory nor stored.
 func (f *follower) stream(ctx context.Context, x *execution) (done bool, _ error) {
-	grown := x.events.subscribe()
-	defer x.events.unsubscribe(grown)
+	sub := x.events.subscribe()
+	defer x.events.unsubscribe(sub)
 	f.w.streams.Add(1)
 	defer f.w.streams.Add(-1)
 	pause := time.NewTimer(time.Hour)
 	defer pause.Stop()
 	for {
 		select {
-		case <-grown: // it tells of events that are read next
+		case <-sub.grown: // it tells of events that are read next
 		default:
 		}
 		done = closed(x.done)
-		events, inMemory := x.events.since(f.after)
+		events, inMemory := x.events.since(sub, f.after)
 		if !inMemory {
-			events, _, err := f.w.loadEvents(ctx, f.run, f.after)
-			if err == nil && len(events) == 0 { // they died with an earlier attempt
-				f.after = max(f.after, x.events.start())
-				_, inMemory = x.events.since(f.after)
-			}
-			if err == nil {
-				err = f.deliver(events)
-			}
-			if err != nil || len(events) == 0 && !inMemory {
+			if moved, err := f.deliverSaved(ctx, x); err != nil || !moved {
 				return false, err
 			}
 			continue
@@ -172,7 +165,7 @@ func (f *follower) stream(ctx context.Context, x *execution) (done bool, _ error
 		if err := f.deliver(withLiveStates(events)); err != nil || done {
 			return done, err
 		}
-		next := grown
+		next := sub.grown
 		if len(events) > 0 {
 			next = nil
 			pause.Reset(untilTick(f.w.deliveryInterval()))
@@ -185,6 +178,18 @@ func (f *follower) stream(ctx context.Context, x *execution) (done bool, _ error
 			return false, ctx.Err()
 		}
 	}
+}
+
+// deliverSaved delivers some events that x no longer has in memory, and reports whether the follower has moved on.
+func (f *follower) deliverSaved(ctx context.Context, x *execution) (moved bool, _ error) {
+	before := f.after
+	events, _, err := f.w.loadEvents(ctx, f.run, f.after)
+	if err == nil && len(events) == 0 { // they died with an earlier attempt
+		f.after = max(f.after, x.events.start())
+	} else if err == nil {
+		err = f.deliver(events)
+	}
+	return f.after != before, err
 }
 
 // catchUp reads the run before its events, so that if it has ended they are all there.
