@@ -14,21 +14,28 @@ import (
 	"github.com/superstep-go/superstep/internal/batch"
 )
 
+// moveThread does what step_v2 does to a thread that exists. The functions are there to keep a plan
+// behind a pooler. Calling one costs a tenth of a step or more, so a direct connection prepares this.
+const moveThread = `WITH moved AS (
+	UPDATE superstep.threads SET
+		revision = $5, base = $6, status = $7, wake_at = $8, awaits = NULL, version = $9, updated = now(),
+		token = CASE WHEN $3 IS NOT NULL THEN $2 END,
+		expires = coalesce(clock_timestamp() + $3, '-infinity')
+	WHERE id = $1 AND revision = $4 AND (token = $2 OR incarnation = $10 AND expires <= clock_timestamp())
+	RETURNING serial) `
+
 var (
 	appendStep = &statement{
 		name: "superstep_step", namesTables: true, writes: true,
-		sql: `SELECT WHERE superstep.step_v2($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, true) IS NOT NULL`,
-		// The function is there to keep a plan behind a pooler. Calling it costs a
-		// tenth of a step, so a direct connection prepares the statement itself.
-		direct: `WITH moved AS (
-				UPDATE superstep.threads SET
-					revision = $5, base = $6, status = $7, wake_at = $8, awaits = NULL, version = $9, updated = now(),
-					token = CASE WHEN $3 IS NOT NULL THEN $2 END,
-					expires = coalesce(clock_timestamp() + $3, '-infinity')
-				WHERE id = $1 AND revision = $4 AND (token = $2 OR incarnation = $10 AND expires <= clock_timestamp())
-				RETURNING serial)
-			INSERT INTO superstep.entries SELECT serial, $5, $12 FROM moved`,
+		sql:    `SELECT WHERE superstep.step_v2($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, true) IS NOT NULL`,
+		direct: moveThread + `INSERT INTO superstep.entries SELECT serial, $5, $12 FROM moved`,
 		params: append(appendOne.params[:11:11], pgtype.ByteaOID),
+	}
+	appendEntries = &statement{
+		name: "superstep_entries", namesTables: true, writes: true,
+		sql:    `SELECT WHERE superstep.append_v2($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, NULL, NULL, $12, $13, NULL) IS NOT NULL`,
+		direct: moveThread + `INSERT INTO superstep.entries SELECT serial, unnest($12), unnest($13) FROM moved`,
+		params: append(appendOne.params[:11:11], pgtype.Int8ArrayOID, pgtype.ByteaArrayOID),
 	}
 	appendFirstStep = &statement{
 		name: "superstep_first_step", namesTables: true, writes: true, sql: appendStep.sql, params: appendStep.params,
@@ -130,23 +137,27 @@ func appendTimeout(commits ...*checkpoint.Commit) time.Duration {
 	return timeout
 }
 
-// appendCall picks the statement for a commit. Most are one entry and nothing
-// more, and are spared the cost of arrays.
+// appendCall picks the statement for a commit. Most have entries and nothing
+// more, and one entry is spared the cost of arrays.
 func appendCall(c *checkpoint.Commit) (*statement, []any) {
 	args := append(make([]any, 0, len(appendOne.params)),
 		c.Thread, token(c.Lease), ttl(c.Lease, c.Release), c.Revision, nextRevision(c), c.Base,
 		string(c.Status), timestamp(c.WakeAt), c.Version, taking(c), creating(c))
 	large := c.Reset || len(c.Signals) > 0 || batch.Size(c) > largeCommit
-	switch plain := !large && len(c.Entries) == 1 && len(c.Metadata) == 0 && len(c.Requests) == 0 && !changesInbox(c); {
-	case plain && !c.Create:
-		return appendStep, append(args, notNull(c.Entries[0].Body))
-	case plain && !c.Release:
-		return appendFirstStep, append(args, notNull(c.Entries[0].Body))
-	}
 	var (
 		entries entryColumns
 		largest checkpoint.Entry
 	)
+	switch n := len(c.Entries); {
+	case large || n == 0 || len(c.Metadata) > 0 || len(c.Requests) > 0 || changesInbox(c):
+	case n == 1 && !c.Create:
+		return appendStep, append(args, notNull(c.Entries[0].Body))
+	case n == 1 && !c.Release:
+		return appendFirstStep, append(args, notNull(c.Entries[0].Body))
+	case !c.Create:
+		entries.add(c.Entries)
+		return appendEntries, append(args, entries.seqs, entries.bodies)
+	}
 	rest := c.Entries
 	if large {
 		largest, rest = splitLargest(rest)
