@@ -13,7 +13,8 @@
 // what became of them. A checkpoint holds no state, only the operations that
 // lead to it from its parent, so a step costs what it changed. Folding them
 // ([Checkpoint.Values]) needs no reducer and no Go type. A snapshot is added
-// whenever loading the head would read more than twice the state's size.
+// whenever loading the head would read more than 32 KiB, and more than twice the
+// state's size.
 //
 // [Load], [LoadAt] and [History] read a thread and take no lock. [Lock] holds a
 // thread, or any other name, for one caller.

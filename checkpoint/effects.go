@@ -33,6 +33,7 @@ func (r *Record) HasEffect() bool {
 }
 
 // ActedAfter reports whether the task had a side effect, or may have, after x had its answer.
+// It is for the runtime.
 func (t *TaskLog) ActedAfter(x *Exchange) bool { return t.acted > x.seq && t.HadEffects() }
 
 func (t *TaskLog) applyEffects(r *Record) {

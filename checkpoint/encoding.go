@@ -26,7 +26,7 @@ var valueSeed = maphash.MakeSeed()
 
 // An Encoder turns consecutive records into entries, and stores each large value once.
 // References never cross a top-level checkpoint or a rewind, so the log can be
-// read, and cut, from any snapshot.
+// read, and cut, from any snapshot. It is for the runtime.
 type Encoder struct {
 	seen map[uint64]storedValue
 }

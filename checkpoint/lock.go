@@ -104,7 +104,7 @@ func (h *holder) commit(c Commit) error {
 	return h.keeper.Write(c.Size(), func() error { return h.store.Append(io, c) }, func() (bool, error) { return c.Stored(io, h.store) })
 }
 
-// Size is the number of bytes in the commit's entries.
+// Size is the number of bytes in the commit's entries. It is for the runtime.
 func (c *Commit) Size() (size int) {
 	for _, e := range c.Entries {
 		size += len(e.Body)
@@ -114,7 +114,7 @@ func (c *Commit) Size() (size int) {
 
 // Stored reports whether a commit whose reply was lost has taken effect. A record's
 // bytes, which include its time, tell whose it is. A commit with no entries counts
-// as stored if it releases a lease that is no longer held.
+// as stored if it releases a lease that is no longer held. It is for the runtime.
 func (c *Commit) Stored(ctx context.Context, store Store) (bool, error) {
 	if len(c.Entries) == 0 {
 		if !c.Release {

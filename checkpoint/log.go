@@ -41,7 +41,8 @@ type Checkpoint struct {
 	Parent *Checkpoint
 	Time   time.Time
 	Schema int
-	// Format is that of the record that made the checkpoint, and Actor who gave its input.
+	// Format is that of the record that made the checkpoint, and Actor who gave its input
+	// or cancelled the run.
 	Format int
 	Actor  string
 	// Ran is the progress of the parent's tasks when this checkpoint was made.
@@ -66,14 +67,15 @@ type Checkpoint struct {
 	// It is 0 in a subgraph.
 	Base int64
 
-	snapshot []Op
-	caller   *TaskLog    // the task whose subgraph this belongs to
-	start    *Checkpoint // of that subgraph
-	origin   *Checkpoint // whose step that task is in; only start has it
-	request  string      // the log's, when this was made
-	options  *Options    // likewise
-	passed   bool        // the present try has led to a checkpoint
-	prior    int64       // where to read from to see the step that made it
+	snapshot  []Op
+	canceller string      // who gave Cancel
+	caller    *TaskLog    // the task whose subgraph this belongs to
+	start     *Checkpoint // of that subgraph
+	origin    *Checkpoint // whose step that task is in; only start has it
+	request   string      // the log's, when this was made
+	options   *Options    // likewise
+	passed    bool        // the present try has led to a checkpoint
+	prior     int64       // where to read from to see the step that made it
 }
 
 // A Try is what became of a step's tasks before a rewind.
@@ -82,7 +84,7 @@ type Try struct {
 	Failure  *Failure
 }
 
-// Bequeath gives the plan of a child what it inherits from c.
+// Bequeath gives the plan of a child what it inherits from c. It is for the runtime.
 func (c *Checkpoint) Bequeath(child *Plan) {
 	if child.Seed = cmp.Or(child.Seed, c.StepSeed); child.Source == FromInput {
 		return
@@ -102,7 +104,7 @@ func (c *Checkpoint) HasSnapshot() bool { return c.snapshot != nil }
 // ID, or nil if it is not in the stretch.
 func (l *Log) Find(id int64) *Checkpoint { return l.byID[id] }
 
-// Current reports whether the log is up to date with a thread's row.
+// Current reports whether the log is up to date with a thread's row. It is for the runtime.
 func (l *Log) Current(row Thread) bool {
 	return l.Thread.Incarnation == row.Incarnation && l.Thread.Revision == row.Revision
 }
@@ -121,7 +123,7 @@ func Fold(thread Thread, records []*Record) (*Log, error) {
 	return l, nil
 }
 
-// Append adds the thread's next record, whose entry has the given size.
+// Append adds the thread's next record, whose entry has the given size. It is for the runtime.
 func (l *Log) Append(r *Record, size int) error {
 	if err := l.apply(r); err != nil {
 		return damaged(r.Seq, err)
@@ -182,6 +184,9 @@ func (c *Checkpoint) apply(r *Record) {
 		}
 	}
 	c.Superseded = c.Superseded || r.Supersede
+	if c.Cancel == nil && r.Cancel != nil {
+		c.canceller = r.Actor
+	}
 	c.Cancel, c.Failure = cmp.Or(c.Cancel, r.Cancel), cmp.Or(r.Failure, c.Failure)
 }
 
@@ -225,7 +230,9 @@ func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
 		c.caller, c.start, c.origin, c.Seed = task, c, at, cmp.Or(c.Seed, at.StepSeed)
 	} else if c.ParentID = r.At; at != nil {
 		c.Parent, c.Ran, c.caller, c.start = at, at.Progress, at.caller, at.start
-		at.passed = true
+		if at.passed = true; c.Source == FromCancel {
+			c.Actor = at.canceller
+		}
 		at.Bequeath(&c.Plan)
 	} else if r.Format == 1 && c.Source != FromInput {
 		c.AfterEffect = true // that format did not say
@@ -246,7 +253,7 @@ func (l *Log) addCheckpoint(r *Record, at *Checkpoint, task *TaskLog) error {
 }
 
 // Trim drops all but the head and the progress of its step, to save memory. The
-// head's values can then no longer be folded.
+// head's values can then no longer be folded. It is for the runtime.
 func (l *Log) Trim() {
 	h := l.Head
 	if h == nil || h.Epoch == l.epoch {

@@ -94,7 +94,7 @@ func (t *TaskLog) status() Status {
 	return t.Runs[len(t.Runs)-1].Status
 }
 
-// Slot returns the latest exchange in a slot, or nil.
+// Slot returns the latest exchange in a slot, or nil. It is for the runtime.
 func (t *TaskLog) Slot(slot string) *Exchange { return t.slots[slot] }
 
 func (t *TaskLog) apply(r *Record) error {
@@ -166,7 +166,7 @@ type Pending struct {
 // those inside subgraphs included.
 func (c *Checkpoint) Pending() []Pending { return slices.Collect(c.EachPending) }
 
-// EachPending yields what [Checkpoint.Pending] lists.
+// EachPending yields what [Checkpoint.Pending] lists. It is for the runtime.
 func (c *Checkpoint) EachPending(yield func(Pending) bool) { c.pending(nil, yield) }
 
 func (c *Checkpoint) pending(path []string, yield func(Pending) bool) bool {

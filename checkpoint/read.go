@@ -23,7 +23,7 @@ func Load(ctx context.Context, store Store, thread string) (*Log, error) {
 
 // Extend brings a log that ends at the thread's head up to row, given the entries
 // that it lacks. For an empty log those begin at the row's Base. If they do not build
-// on the log, Extend reports false and the log is of no further use.
+// on the log, Extend reports false and the log is of no further use. It is for the runtime.
 func (l *Log) Extend(row Thread, entries []Entry) bool {
 	from := row.Base
 	if l.Head != nil {

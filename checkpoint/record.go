@@ -75,8 +75,8 @@ type Record struct {
 	Refs [][3]int64 `json:"refs,omitzero"`
 }
 
-// Opens reports whether the record is a caller's doing: an input, an update, an
-// answer, a rewind, a cancellation or the passing of a breakpoint.
+// Opens reports whether the record begins a call on the thread: it is an input, an update,
+// an answer, a rewind, a cancellation or the passing of a breakpoint.
 func (r *Record) Opens() bool {
 	return r.Rewind || r.Pass || r.Cancel != nil || r.Answer != nil && !r.Answer.Expired && r.Answer.Signal == nil ||
 		r.Base != 0 && r.Plan != nil && (r.Plan.Source == FromInput || r.Plan.Source == FromUpdate)
@@ -267,7 +267,7 @@ type Question struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Since is set if the deadline is that of a timer, and is when the timer started.
 	Since time.Time `json:"since,omitzero"`
-	// Sleep marks a question that takes no answer from a caller.
+	// Sleep marks a question that takes no answer from a caller, but waits for a time or a signal.
 	Sleep bool `json:"sleep,omitzero"`
 	// Signals are those that settle the question.
 	Signals []Awaited `json:"signals,omitzero"`

@@ -143,7 +143,7 @@ type Thread struct {
 	Updated time.Time `json:"updated"`
 }
 
-// Unchanged returns a commit that would leave the row as it is.
+// Unchanged returns a commit that would leave the row as it is. It is for the runtime.
 func (t Thread) Unchanged() Commit {
 	return Commit{Incarnation: t.Incarnation, Revision: t.Revision, Base: t.Base, Status: t.Status, WakeAt: t.WakeAt, Awaits: t.Awaits, Version: t.Version}
 }

@@ -58,7 +58,7 @@ const (
 	End   = "__end__"
 )
 
-// SaveTopology stores t, unless it is there, and returns its version.
+// SaveTopology stores t, unless it is there, and returns its version. It is for the runtime.
 func SaveTopology(ctx context.Context, store Store, t *Topology) (string, error) {
 	body, err := json.Marshal(t)
 	if err != nil {

@@ -116,7 +116,8 @@ func (c *Checkpoint) Values() (map[string]jsontext.Value, error) {
 // [OpSet] of the value that it leads to.
 //
 // A small change to a large value is stored as an OpEdit. Its Value lists changes
-// such as {"op":"set","path":"/items/17/done","value":true}, to the value at c.
+// such as {"op":"set","path":"/items/17/done","value":true}, to the value at c. Each is
+// a "set", "delete", "insert" or "append" at a JSON pointer.
 func (c *Checkpoint) Whole(writes []Op) ([]Op, error) {
 	if !slices.ContainsFunc(writes, func(op Op) bool { return op.Kind == OpEdit }) {
 		return writes, nil

@@ -25,6 +25,19 @@ func TestARunThatAnUpdateStartsAfterACancellationCanBeCancelled(t *testing.T) {
 	assert.Empty(t, l.names)
 }
 
+func TestTheHistorySaysWhoCancelled(t *testing.T) {
+	ok, store := succeeds(t), checkpoint.NewMemory()
+	thread := on(t, store, lone(ask("ok?")))
+	ok(thread.Invoke(t.Context(), nil, graph.WithActor("ann")))
+	ok(thread.Cancel(t.Context(), "too late", graph.WithActor("bob")))
+	var actors []string
+	for c, err := range checkpoint.History(t.Context(), store, "t") {
+		require.NoError(t, err)
+		actors = append(actors, string(c.Source)+" by "+c.Actor)
+	}
+	assert.Equal(t, []string{"cancel by bob", "input by ann"}, actors)
+}
+
 // effectsAtCancel cancels the thread from a new process, and returns the names of the effects that it is told of.
 func effectsAtCancel(t *testing.T, store checkpoint.Store, b *graph.Builder[sheet]) []string {
 	t.Helper()

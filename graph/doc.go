@@ -43,6 +43,17 @@
 // A step is committed exactly once, and a finished task never runs again. A node
 // that was cut short does, from its start: wrap its side effects in [Once].
 //
+// # Ending a run early
+//
+// Ending a call's context stops the call, and the thread can be continued. These
+// give up what a thread has not finished:
+//
+//   - [Thread.Cancel] drops it, and runs the [OnCancel] node to undo its side effects.
+//   - [Supersede] puts new input in its place, but first runs what must follow a side effect.
+//   - [DiscardPending] puts new input in its place at once.
+//   - [Thread.Rollback] undoes the latest calls, if they had no side effect.
+//   - [Thread.Stop] only keeps a thread whose process died from being recovered.
+//
 // # Options
 //
 // A [NodeOption] goes to [Builder.AddNode], an [Option] to [Builder.Compile] and a

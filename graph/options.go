@@ -61,7 +61,7 @@ type settings struct {
 const (
 	// DefaultStepLimit is how many steps one call may run, unless [WithStepLimit] says otherwise.
 	DefaultStepLimit = 10_000
-	// MaxTasksPerStep limits the tasks of one step, and the branches of one [Parallel].
+	// MaxTasksPerStep limits the tasks of one step, and the branches of one [Parallel], to 250,000.
 	MaxTasksPerStep = machine.MaxTasks
 	// MaxDepth limits how deep subgraphs nest.
 	MaxDepth = 32

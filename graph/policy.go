@@ -12,7 +12,7 @@ import (
 )
 
 // A NodeOption configures a node: [Retry], [Timeout], [OnError], [Cache],
-// [Deferred], [GoesTo], [Calls], [Droppable], [OnDrop] or [RenameOnce].
+// [Deferred], [GoesTo], [Calls], [Droppable], [OnDrop], [AddOnce], [RemoveOnce] or [RenameOnce].
 type NodeOption interface {
 	apply(*policy, *state.Layout) error
 }
@@ -96,7 +96,7 @@ func GoesTo(nodes ...string) NodeOption {
 }
 
 // Calls declares that a node runs child with [Graph.Call], to be drawn, and to
-// be covered by [Graph.Check].
+// be covered by [Graph.Check]. It is required if child has an [OnCancel] node.
 func Calls[C any](child *Graph[C]) NodeOption {
 	return nodeOption(func(p *policy, _ *state.Layout) error {
 		if child == nil {

@@ -71,8 +71,8 @@ var _ checkpoint.Store = (*Store)(nil)
 
 // Open connects to the database at url, and creates or upgrades the store's
 // tables. Processes may race to do so. The url is any connection string that
-// pgxpool accepts. It uses up to pool_max_conns connections, or 10: two in five
-// for [Store.Pool], and the rest for the store alone.
+// pgxpool accepts. It uses up to pool_max_conns connections, by default 10. Of
+// those, 40% are for [Store.Pool], and the rest for the store alone.
 //
 // If the server or its pooler is full or restarting, Open waits for up to 30 seconds.
 func Open(ctx context.Context, url string) (*Store, error) {

@@ -31,9 +31,10 @@ func Live(nodes ...string) Option {
 // Verify replays a recorded thread against g, on a store of its own, and returns
 // the first [*Divergence] as its error.
 //
-// The replay is fed the recording's inputs, updates, forks, answers, expired
-// deadlines and [graph.Once] results, which include those of models and of tools
-// that are not pure. None of those happens again, no sleep is waited for, and no
+// The replay is fed the recording's inputs, updates, forks, answers, signals,
+// cancellations and expired deadlines, and the results of [graph.Once] and
+// [graph.Record], which include those of models and of tools that are not
+// pure. None of those happens again, no sleep is waited for, and no
 // OnCommit function runs. All other code runs for real. A pruned or redacted
 // recording is refused.
 func Verify[S any](ctx context.Context, g *graph.Graph[S], recording *checkpoint.Dump, opts ...Option) (*Trace, error) {
