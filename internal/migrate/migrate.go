@@ -77,6 +77,21 @@ func (s *Schema) CheckReadable(version int64) error {
 	return s.Check(version)
 }
 
+// Prepare is [Schema.Apply] that writes nothing, and needs no right to create anything, when
+// the tables are up to date.
+func (s *Schema) Prepare(ctx context.Context, db *sql.DB) error {
+	var options []any
+	for _, o := range s.DriverOptions {
+		options = append(options, o.Value)
+	}
+	var version int64
+	err := db.QueryRowContext(ctx, `SELECT max(version_id) FROM `+s.Table, options...).Scan(&version)
+	if err == nil && version >= s.Version {
+		return s.Check(version)
+	}
+	return s.Apply(ctx, db) // which meets any trouble but a missing table again
+}
+
 // Apply brings the tables up to date.
 func (s *Schema) Apply(ctx context.Context, db *sql.DB) error {
 	conn, err := db.Conn(ctx)

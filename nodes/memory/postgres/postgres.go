@@ -59,7 +59,9 @@ func New(ctx context.Context, pool *pgxpool.Pool, options ...memory.Option) (*me
 	// Only a server that answers is waited for, so a wrong address fails at once.
 	err := pool.Ping(ctx)
 	if _, answered := errors.AsType[*pgconn.PgError](err); err == nil || answered {
-		err = threads.Retry(ctx, func() error { return b.prepareTables(ctx) })
+		db := stdlib.OpenDBFromPool(b.pool)
+		defer db.Close()
+		err = threads.Retry(ctx, func() error { return schema.Prepare(ctx, db) })
 	}
 	if err == nil {
 		b.dot, err = b.chooseDot(ctx)
@@ -90,18 +92,6 @@ type backend struct {
 }
 
 func (b *backend) ThreadsAreEncrypted() bool { return b.sealedThreads || encrypted.Marked(b.pool) }
-
-// prepareTables needs no right to create anything when the table is up to date.
-func (b *backend) prepareTables(ctx context.Context) error {
-	var version int64
-	err := b.pool.QueryRow(ctx, `SELECT max(version_id) FROM `+schema.Table, mode).Scan(&version)
-	if err == nil && version >= schema.Version {
-		return schema.Check(version)
-	}
-	db := stdlib.OpenDBFromPool(b.pool)
-	defer db.Close()
-	return schema.Apply(ctx, db) // which meets any trouble but a missing table again
-}
 
 // chooseDot names pgvector's schema, which need not be on the search path.
 func (b *backend) chooseDot(ctx context.Context) (string, error) {

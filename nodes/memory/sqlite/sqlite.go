@@ -40,7 +40,7 @@ func New(ctx context.Context, db *sql.DB, options ...memory.Option) (*memory.Sto
 	if db == nil {
 		return nil, errors.New("memory: sqlite.New was given a nil database")
 	}
-	if err := prepareTables(ctx, db); err != nil {
+	if err := schema.Prepare(ctx, db); err != nil {
 		return nil, fmt.Errorf("memory: %w", err)
 	}
 	b := backend{db: db}
@@ -50,16 +50,6 @@ func New(ctx context.Context, db *sql.DB, options ...memory.Option) (*memory.Sto
 		return nil, err
 	}
 	return store, nil
-}
-
-// prepareTables writes nothing when the tables are up to date.
-func prepareTables(ctx context.Context, db *sql.DB) error {
-	var version int64
-	err := db.QueryRowContext(ctx, `SELECT max(version_id) FROM `+schema.Table).Scan(&version)
-	if err == nil && version >= schema.Version {
-		return schema.Check(version)
-	}
-	return schema.Apply(ctx, db) // which meets any trouble but a missing table again
 }
 
 type backend struct {

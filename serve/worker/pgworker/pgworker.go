@@ -100,24 +100,14 @@ func (db *database) prepare(ctx context.Context) (err error) {
 	if db.inserter, err = river.NewClient(db.driver, &river.Config{Schema: schemaName, FetchCooldown: river.FetchCooldownMin}); err != nil {
 		return err
 	}
+	std := stdlib.OpenDBFromPool(db.pool)
+	defer std.Close()
 	return postgres.Retry(ctx, func() error {
-		if err := db.prepareTables(ctx); err != nil {
+		if err := schema.Prepare(ctx, std); err != nil {
 			return err
 		}
 		return db.prepareRiver(ctx)
 	})
-}
-
-// prepareTables needs no right to create anything when the tables are up to date.
-func (db *database) prepareTables(ctx context.Context) error {
-	var version int64
-	err := db.pool.QueryRow(ctx, `SELECT max(version_id) FROM `+schema.Table).Scan(&version)
-	if err == nil && version >= schema.Version {
-		return schema.Check(version)
-	}
-	std := stdlib.OpenDBFromPool(db.pool)
-	defer std.Close()
-	return schema.Apply(ctx, std) // which meets any trouble but a missing table again
 }
 
 // prepareRiver holds the migration lock on one connection while River, which

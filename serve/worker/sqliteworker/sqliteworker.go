@@ -60,7 +60,7 @@ func Records(store *sqlite.Store, checkpointer checkpoint.Store) *worker.Records
 }
 
 func (db *database) prepareTables(ctx context.Context) error {
-	if err := schema.Apply(ctx, db.store.DB()); err != nil {
+	if err := schema.Prepare(ctx, db.store.DB()); err != nil {
 		return err
 	}
 	migrator, err := rivermigrate.New(db.driver, nil)
