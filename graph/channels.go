@@ -69,7 +69,7 @@ type Items[T, C any] interface {
 	// KeyOf returns the key of an item in a list with keys.
 	KeyOf(item T) string
 	// With returns the container with the edits made in order, and leaves the receiver as it is.
-	// The edits never change, so the container may keep them. There may be none.
+	// The edits never change, so the container may keep them.
 	With(edits []Edit[T]) (C, error)
 	// All yields the keys and items in order.
 	All() iter.Seq2[string, T]

@@ -146,21 +146,21 @@ func inputOf[S any](write func(*S)) exec.Func {
 // or a map, or handed to a reducer. What does not fit the channel's schema is an
 // [ErrInvalidInput]: a struct's field is required unless it is a pointer or is
 // tagged omitzero or omitempty. A list with ids also takes {"remove": [ids], "add": [items]}.
-func (g *Graph[S]) Input(object jsontext.Value) (func(*S), error) { return g.inputFrom(object, true) }
+func (g *Graph[S]) Input(object jsontext.Value) (func(*S), error) { return g.inputFrom(object, false) }
 
 // StoredInput is [Graph.Input] for an object that waited in a queue after Input had accepted
 // it, perhaps in an earlier version of the program. As in a stored state, a field that has
 // been added since is zero.
 func (g *Graph[S]) StoredInput(object jsontext.Value) (func(*S), error) {
-	return g.inputFrom(object, false)
+	return g.inputFrom(object, true)
 }
 
-func (g *Graph[S]) inputFrom(object jsontext.Value, validate bool) (func(*S), error) {
+func (g *Graph[S]) inputFrom(object jsontext.Value, stored bool) (func(*S), error) {
 	var values map[string]jsontext.Value
 	var write func(state.Ref) error
 	err := json.Unmarshal(object, &values)
 	if err == nil {
-		write, err = g.layout.Input(values, validate)
+		write, err = g.layout.Input(values, stored)
 	}
 	if err == nil {
 		err = write(g.layout.Clone(g.layout.Empty))

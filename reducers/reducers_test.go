@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -247,4 +248,26 @@ func TestThousandsOfEditsReloadInOrder(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, live.State.Items.Get(), reloaded.State.Items.Get())
 	assert.Equal(t, live.State.Last.Get(), reloaded.State.Last.Get())
+}
+
+func TestAReaderThatOutlivesItsNodeLosesNoWrite(t *testing.T) {
+	type state struct{ Seen reducers.Set[int] }
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	b := graph.New[state]("late")
+	b.AddNode("add", func(_ context.Context, s *state) error {
+		for i := range 1000 {
+			s.Seen.Add(i)
+		}
+		readers.Go(func() { s.Seen.Len() })
+		return nil
+	})
+	b.AddEdge(graph.Start, "add")
+	g, err := b.Compile()
+	require.NoError(t, err)
+	for range 20 {
+		result, err := g.Invoke(t.Context(), nil)
+		require.NoError(t, err)
+		require.Equal(t, 1000, result.State.Seen.Len())
+	}
 }

@@ -56,6 +56,30 @@ func Validator(encoded jsontext.Value) func(value jsontext.Value) error {
 	return s.Validate
 }
 
+// LenientValidator is [Validator] with no field required.
+func LenientValidator(encoded jsontext.Value) func(value jsontext.Value) error {
+	s, err := Parse(encoded)
+	if err != nil {
+		return Validator(encoded)
+	}
+	s.requireNothing()
+	return s.Validate
+}
+
+func (s *Schema) requireNothing() {
+	if s == nil {
+		return
+	}
+	s.Required = nil
+	s.Items.requireNothing()
+	for _, p := range s.Properties {
+		p.schema.requireNothing()
+	}
+	if s.Additional != nil {
+		s.Additional.schema.requireNothing()
+	}
+}
+
 var typeOfKind = map[jsontext.Kind]string{
 	'n': "null", 't': "boolean", 'f': "boolean", '"': "string", '0': "number", '[': "array", '{': "object",
 }

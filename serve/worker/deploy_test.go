@@ -113,6 +113,22 @@ func TestInputThatWasQueuedBeforeItsStructGainedAFieldIsRun(t *testing.T) {
 	})
 }
 
+func TestAnOldWorkerLeavesInputWithANewChoiceToANewOne(t *testing.T) {
+	type (
+		item struct {
+			Pay string `enum:"card"`
+		}
+		newItem struct {
+			Pay string `enum:"card,cash"`
+		}
+	)
+	eachShop(t, func(s *shop) {
+		front := servetest.Worker(s, s.store, version[newItem](s, "ask"))
+		run := s.enqueue(front, worker.Request{Graph: "purchase", Input: jsontext.Value(`{"item":{"Pay":"cash"}}`)})
+		assert.Contains(s, s.waitsForVersion(servetest.Started(s, s.store, version[item](s, "ask")), run).WaitReason, "cash")
+	})
+}
+
 func TestOnlyCrashesCountAgainstARun(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, servetest.SQLite(t))

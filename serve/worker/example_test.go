@@ -54,7 +54,7 @@ func ExampleWorker_EnqueueTx() {
 	run := must(w.EnqueueTx(ctx, tx, worker.Request{
 		Graph:  "order",
 		Thread: "order-1042",
-		Input:  jsontext.Value(`{"item": "teapot"}`),
+		Input:  []byte(`{"item": "teapot"}`),
 	}))
 	if err := tx.Commit(); err != nil {
 		log.Fatal(err)

@@ -164,12 +164,9 @@ func (c *Collection[T, C]) describe() description {
 	return d
 }
 
-func (c *Collection[T, C]) merge(other channel, fromHere bool) error {
+// merge leaves the items of other alone, since a reader that has outlived its node may be changing them.
+func (c *Collection[T, C]) merge(other channel, _ bool) error {
 	from := other.(*Collection[T, C])
-	if fromHere && c.draft == nil && from.applied > 0 {
-		c.items = from.items
-		return c.extend(from.edits[from.applied:]...)
-	}
 	if from.mark&replaced != 0 {
 		c.Clear()
 	}

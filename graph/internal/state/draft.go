@@ -262,9 +262,9 @@ func (f *field) encode(ops []checkpoint.Op, add func([]checkpoint.Op) ([]checkpo
 	return ops, nil
 }
 
-// Input returns a function that writes JSON values. With validate set, it first checks
-// them against their channels' schemas.
-func (l *Layout) Input(values map[string]jsontext.Value, validate bool) (func(Ref) error, error) {
+// Input checks JSON values against their channels' schemas, and returns a function
+// that writes them. Values that were stored may lack fields.
+func (l *Layout) Input(values map[string]jsontext.Value, stored bool) (func(Ref) error, error) {
 	names := slices.Sorted(maps.Keys(values))
 	for _, name := range names {
 		i, ok := l.byName[name]
@@ -272,7 +272,9 @@ func (l *Layout) Input(values map[string]jsontext.Value, validate bool) (func(Re
 			return nil, fmt.Errorf("there is no channel %q, only %q", name, slices.Sorted(maps.Keys(l.byName)))
 		}
 		_, added, err := splitInput(l.fields[i].kind, values[name])
-		if err == nil && validate {
+		if err == nil && stored {
+			err = l.fields[i].validateStored(added)
+		} else if err == nil {
 			err = l.fields[i].validate(added)
 		}
 		if err != nil {

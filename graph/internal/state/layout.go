@@ -57,8 +57,20 @@ type field struct {
 	description
 	name   string
 	offset uint32
-	// validate checks JSON input against the schema that the topology gives for it.
-	validate func(jsontext.Value) error
+	// validate checks JSON input against the schema that the topology gives for it. Stored
+	// input may lack fields.
+	validate, validateStored validator
+}
+
+type validator = func(jsontext.Value) error
+
+// inputValidator returns one that is built when it is first used.
+func (d description) inputValidator(build func(schema jsontext.Value) validator) validator {
+	built := sync.OnceValue(func() validator {
+		_, input := d.schemas()
+		return build(input)
+	})
+	return func(v jsontext.Value) error { return built()(v) }
 }
 
 func (f *field) header(s Ref) *header { return (*header)(unsafe.Add(s.p, f.offset)) }
@@ -119,11 +131,7 @@ func (l *Layout) addFields(t reflect.Type, offset uintptr) {
 				l.ephemeral = append(l.ephemeral, len(l.fields))
 			}
 			l.byName[name] = len(l.fields)
-			validator := sync.OnceValue(func() func(jsontext.Value) error {
-				_, input := d.schemas()
-				return schema.Validator(input)
-			})
-			l.fields = append(l.fields, field{d, name, uint32(offset + f.Offset), func(v jsontext.Value) error { return validator()(v) }})
+			l.fields = append(l.fields, field{d, name, uint32(offset + f.Offset), d.inputValidator(schema.Validator), d.inputValidator(schema.LenientValidator)})
 		}
 		if err != nil {
 			l.Mistakes = append(l.Mistakes, fmt.Errorf("state field %s: %w", f.Name, err))
