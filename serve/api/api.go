@@ -48,6 +48,7 @@ type Config struct {
 
 type server struct {
 	Config
+	parts workerParts
 	// assistants are sorted by name, and graphs holds them by name.
 	assistants []*assistant
 	graphs     map[string]*assistant
@@ -74,8 +75,8 @@ func New(config Config) (http.Handler, error) {
 	case config.MaxBody < 0 || config.ClientTimeout < 0:
 		return nil, errors.New("api: Config.MaxBody and Config.ClientTimeout cannot be negative")
 	}
-	parts := workerparts.Of(config.Worker)
-	s := &server{Config: config, graphs: map[string]*assistant{}, streams: streamCounts{byCaller: map[string]int{}}, documents: parts.Documents}
+	parts := workerparts.Of(config.Worker).(workerParts)
+	s := &server{Config: config, graphs: map[string]*assistant{}, streams: streamCounts{byCaller: map[string]int{}}, documents: parts.Documents, parts: parts}
 	var err error
 	if s.assistants, err = newAssistants(config.Assistants, parts.Graphs); err != nil {
 		return nil, fmt.Errorf("api: %w", err)
@@ -122,3 +123,5 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mux.ServeHTTP(w, r)
 }
+
+type workerParts = workerparts.Parts[worker.Run, worker.Event]

@@ -140,16 +140,16 @@ func withClientFields(m chat.Message, extra jsontext.Value) chat.Message {
 	return m
 }
 
-func storedMessages(state stateReader, channel string) (messages []chat.Message, _ error) {
+func storedMessages(state stateReader, channel string) ([]chat.Message, error) {
 	snapshot, err := state()
 	if err != nil || snapshot == nil {
 		return nil, err
 	}
 	channels, err := snapshot.State.Channels()
-	if err == nil && given(channels[channel]) {
-		err = json.Unmarshal(channels[channel], &messages)
+	if err != nil {
+		return nil, err
 	}
-	return messages, err
+	return untyped.Messages(channels[channel])
 }
 
 // sameContent compares what a model would read, apart from calls that are not valid,

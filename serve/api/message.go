@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/serve/internal/untyped"
 )
 
 // A message is a [chat.Message] in LangChain's shape. Its Content is a string or
@@ -69,9 +70,9 @@ var messageTypes = map[chat.Role]string{
 }
 
 // showMessages reports false for a value that is not a list of messages.
-func showMessages(value jsontext.Value) ([]message, bool) {
-	var stored []chat.Message
-	if json.Unmarshal(value, &stored) != nil || slices.ContainsFunc(stored, func(m chat.Message) bool { return m.Role == "" && m.Text == "" }) {
+func showMessages(value untyped.Channel) ([]message, bool) {
+	stored, err := untyped.Messages(value)
+	if err != nil || slices.ContainsFunc(stored, func(m chat.Message) bool { return m.Role == "" && m.Text == "" }) {
 		return nil, false
 	}
 	shown := make([]message, len(stored))

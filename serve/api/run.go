@@ -216,13 +216,13 @@ func (r run) result(c *call) (object, error) {
 	if r.Status == worker.Failed {
 		return object{"__error__": r.failure()}, nil
 	}
-	result, err := c.server.Worker.Result(c.Context(), r.Run)
+	result, err := c.server.parts.Result(c.Context(), r.Run)
 	if errors.Is(err, graph.ErrEmptyThread) {
 		return object{}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	values, err := r.assistant.values(*result.State)
+	values, err := r.assistant.values(result.State)
 	if err == nil && len(result.Interrupts) > 0 {
 		values["__interrupt__"] = r.assistant.interrupts(result.Interrupts)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/superstep-go/superstep/graph"
 	"github.com/superstep-go/superstep/nodes/chat"
+	"github.com/superstep-go/superstep/serve/internal/untyped"
 	"github.com/superstep-go/superstep/serve/worker"
 )
 
@@ -163,8 +164,8 @@ func (v *runView) endScope(e *worker.Event, in *scope, status string) {
 	}
 }
 
-// add takes the run's next event.
-func (v *runView) add(e *worker.Event) error {
+// add takes the run's next event, with its state if it has one.
+func (v *runView) add(e *worker.Event, state *untyped.State) error {
 	a, in := v.assistant, v.scopeOf(e)
 	switch {
 	case e.Kind == worker.Tasks:
@@ -187,8 +188,8 @@ func (v *runView) add(e *worker.Event) error {
 		in.checkpoint = nil
 		return json.Unmarshal(data, &in.checkpoint)
 	case worker.Values:
-		in.values, v.hasValues = func() (object, error) { return a.values(data) }, v.hasValues || in == &v.root
-		v.matchResults(e, in)
+		in.values, v.hasValues = func() (object, error) { return a.values(state) }, v.hasValues || in == &v.root
+		v.matchResults(e, in, state)
 		v.emit(e, in, &stateReached{in.values, in.checkpoint})
 		in.checkpoint = nil
 	case worker.Updates:
@@ -294,16 +295,17 @@ func (v *runView) addMessage(e *worker.Event, in *scope, m chat.Message) {
 }
 
 // matchResults tells of the calls whose results came without them, as after an approval.
-func (v *runView) matchResults(e *worker.Event, in *scope) {
+func (v *runView) matchResults(e *worker.Event, in *scope, state *untyped.State) {
 	if in.unmatched == nil {
 		return
 	}
-	var channels map[string]jsontext.Value
-	_ = json.Unmarshal(e.Data, &channels) // a state is an object
+	channels, _ := state.Channels() // a state is an object
 	calls := map[string]chat.ToolCall{}
 	for _, name := range slices.Sorted(maps.Keys(channels)) {
-		var messages []chat.Message
-		if v.assistant.chat[name] && allows(v.assistant.Read, name) && json.Unmarshal(channels[name], &messages) == nil {
+		if !v.assistant.chat[name] || !allows(v.assistant.Read, name) {
+			continue
+		}
+		if messages, err := untyped.Messages(channels[name]); err == nil {
 			for _, m := range messages {
 				for _, call := range m.ToolCalls {
 					calls[call.ID] = call

@@ -74,9 +74,9 @@ func (s *eventStream) flush() error {
 // follow passes the events of a view's run through it, and sends what that adds to
 // the stream, until the run ends.
 func (s *eventStream) follow(c *call, v *runView) (err error) {
-	v.Run, err = c.server.Worker.Follow(c.Context(), v.Run, 0, func(events []worker.Event) error {
+	v.Run, err = c.server.parts.Follow(c.Context(), v.Run, func(events []worker.Event) error {
 		for i := range events {
-			if err := v.add(&events[i]); err != nil {
+			if err := v.add(&events[i], c.server.parts.StateOf(&events[i])); err != nil {
 				return err
 			}
 			if len(s.buffer) > bufferSize || i == len(events)-1 && len(s.buffer) > 0 {

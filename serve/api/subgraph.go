@@ -169,7 +169,7 @@ func (t thread) showSubgraphState(r subgraphRun, at *checkpoint.Checkpoint, prog
 		next, tasks = append(next, planned.Node), append(tasks, shown)
 	}
 	return object{
-		"values": t.assistant.visible(channels), "next": next, "tasks": tasks, "created_at": at.Time.UTC(),
+		"values": visible(t.assistant, channels), "next": next, "tasks": tasks, "created_at": at.Time.UTC(),
 		"checkpoint": checkpointRef(t.ID, r.namespace, checkpointID(at.ID)), "parent_checkpoint": parentRef(t.ID, r.namespace, at.ParentID),
 		"metadata": t.stateMetadata(at.Source, at.Step),
 	}, nil

@@ -82,7 +82,7 @@ func (v *runView) addResult(c *call, e *worker.Event) error {
 	if v.hasValues || v.Status != worker.Succeeded {
 		return nil
 	}
-	result, err := c.server.Worker.Result(c.Context(), v.Run)
+	result, err := c.server.parts.Result(c.Context(), v.Run)
 	if errors.Is(err, graph.ErrEmptyThread) {
 		return nil
 	} else if err != nil {
@@ -90,7 +90,7 @@ func (v *runView) addResult(c *call, e *worker.Event) error {
 	}
 	e.Step = result.Step
 	at := &worker.CheckpointData{ID: result.ID, Parent: result.Parent, Source: result.Source, Next: result.Next}
-	v.emit(e, &v.root, &stateReached{func() (object, error) { return v.assistant.values(*result.State) }, at})
+	v.emit(e, &v.root, &stateReached{func() (object, error) { return v.assistant.values(result.State) }, at})
 	if !v.hasPaused && (result.Status == graph.Interrupted || result.Status == graph.Paused) {
 		v.pause(e, v.assistant.interrupts(result.Interrupts))
 	}

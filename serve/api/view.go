@@ -8,37 +8,35 @@ import (
 	"github.com/superstep-go/superstep/serve/internal/untyped"
 )
 
-// values returns what the caller may see of a state that is encoded as a JSON object.
-func (a *assistant) values(state jsontext.Value) (object, error) {
-	var channels map[string]jsontext.Value
-	if err := json.Unmarshal(state, &channels); err != nil {
-		return nil, err
-	}
-	return a.visible(channels), nil
-}
-
-func (a *assistant) visible(channels map[string]jsontext.Value) object {
-	shown := object{}
-	for name, value := range channels {
-		if allows(a.Read, name) {
-			shown[name] = a.value(name, value)
-		}
-	}
-	return shown
+// values returns what the caller may see of a state. Each channel is read only if it is sent.
+func (a *assistant) values(state *untyped.State) (object, error) {
+	channels, err := state.Channels()
+	return visible(a, channels), err
 }
 
 func (a *assistant) valuesOf(s *untyped.Snapshot) (object, error) {
 	if s == nil {
 		return object{}, nil
 	}
-	channels, err := s.State.Channels()
-	if err != nil {
-		return nil, err
-	}
-	return a.visible(channels), nil
+	return a.values(s.State)
 }
 
-func (a *assistant) value(channel string, value jsontext.Value) any {
+func visible[C untyped.Channel](a *assistant, channels map[string]C) object {
+	shown := object{}
+	for name, value := range channels {
+		if allows(a.Read, name) {
+			shown[name] = lazyValue(func() any { return a.value(name, value) })
+		}
+	}
+	return shown
+}
+
+// A lazyValue is worked out only if it is sent.
+type lazyValue func() any
+
+func (l lazyValue) MarshalJSONTo(enc *jsontext.Encoder) error { return json.MarshalEncode(enc, l()) }
+
+func (a *assistant) value(channel string, value untyped.Channel) any {
 	if a.chat[channel] {
 		if messages, ok := showMessages(value); ok {
 			return messages

@@ -26,7 +26,8 @@ func addedChannels(t *checkpoint.Topology) (names []string) {
 // withoutKnownMessages returns input without the messages whose ids the thread has at a
 // checkpoint. It reads the thread only if a message has an id.
 func (g hostedGraph) withoutKnownMessages(ctx context.Context, thread string, at int64, input jsontext.Value) (jsontext.Value, error) {
-	var channels, stored map[string]jsontext.Value
+	var channels map[string]jsontext.Value
+	var stored map[string]untyped.Channel
 	if err := json.Unmarshal(input, &channels); err != nil {
 		return nil, err
 	}
@@ -46,9 +47,13 @@ func (g hostedGraph) withoutKnownMessages(ctx context.Context, thread string, at
 				return nil, err
 			}
 		}
-		known := map[string]bool{}
-		for _, m := range listOf(stored[name]) {
-			known[idOf(m)] = true
+		old, err := untyped.Messages(stored[name])
+		if err != nil {
+			return nil, err
+		}
+		known := make(map[string]bool, len(old))
+		for _, m := range old {
+			known[m.ID] = true
 		}
 		delete(known, "")
 		kept, err := json.Marshal(slices.DeleteFunc(messages, func(m jsontext.Value) bool { return known[idOf(m)] }))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -144,18 +143,4 @@ func (w *Worker) subgraphState(ctx context.Context, thread string, e Event) (jso
 	maps.Copy(channels, stored)
 	maps.Copy(channels, small)
 	return json.Marshal(channels, json.Deterministic(true))
-}
-
-// withLiveStates returns events from memory with the data of their Values.
-func withLiveStates(events []Event) []Event {
-	if !slices.ContainsFunc(events, func(e Event) bool { return e.state != nil }) {
-		return events
-	}
-	events = slices.Clone(events)
-	for i, e := range events {
-		if e.state != nil {
-			events[i].Data, events[i].state = e.state(), nil
-		}
-	}
-	return events
 }

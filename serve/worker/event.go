@@ -3,7 +3,6 @@ package worker
 import (
 	"log/slog"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -69,8 +68,8 @@ type Event struct {
 	Origin     int64          `json:"origin,omitzero"`
 	Data       jsontext.Value `json:"data,omitzero"`
 
-	// state gives a follower in this process the Data of an event that has a Checkpoint.
-	state func() jsontext.Value
+	// state stands for the Data of an event that has a Checkpoint, until a follower needs that.
+	state *untyped.State
 }
 
 // CheckpointData describes a checkpoint, as [graph.CheckpointEvent] does.
@@ -147,18 +146,18 @@ func (r *recorder) add(e Event, data any) {
 const maxInlineState = 4 << 10
 
 // addState records a state: as a reference to its checkpoint, if it has one.
-func (r *recorder) addState(e Event, checkpointID int64, state any) {
+func (r *recorder) addState(e Event, checkpointID int64, state *untyped.State) {
 	e.Kind = Values
 	if len(e.Path) == 0 && checkpointID != 0 {
 		r.origin, e.Checkpoint = checkpointID, checkpointID
-		e.state = sync.OnceValue(func() jsontext.Value { return r.encode(Values, state) })
+		e.state = state
 		r.log.add(e)
 		return
 	}
 	data := r.encode(Values, state)
 	if e.Data = data; len(data) > maxInlineState && checkpointID != 0 && r.origin != 0 {
 		e.Checkpoint, e.Origin = checkpointID, r.origin
-		e.Data, e.state = withoutLargeChannels(data), func() jsontext.Value { return data }
+		e.Data, e.state = withoutLargeChannels(data), untyped.StateOf(data)
 	}
 	r.log.add(e)
 }
@@ -198,7 +197,7 @@ func (r *recorder) listen(event graph.Event) {
 		r.add(e, TaskData{event.Index, event.Status})
 	case interface{ AnyState() any }:
 		r.valued = r.valued || len(at.Path) == 0
-		r.addState(e, r.reached[at.Scope], event.AnyState())
+		r.addState(e, r.reached[at.Scope], untyped.StateOf(event.AnyState()))
 		delete(r.reached, at.Scope)
 	case interface {
 		AnyUpdate() (graph.Task, []checkpoint.Op)

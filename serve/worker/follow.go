@@ -3,8 +3,10 @@ package worker
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/superstep-go/superstep/checkpoint"
@@ -23,7 +25,43 @@ func (w *Worker) Wait(ctx context.Context, run Run) (Run, error) { return w.Foll
 //
 // When a process dies, its last quarter of a second of events may be lost. The next
 // attempt goes on from the last stored step.
-func (w *Worker) Follow(ctx context.Context, run Run, after int64, receive func([]Event) error) (_ Run, err error) {
+func (w *Worker) Follow(ctx context.Context, run Run, after int64, receive func([]Event) error) (Run, error) {
+	if receive != nil {
+		receive = encodingStates(receive)
+	}
+	return w.follow(ctx, run, after, receive)
+}
+
+// encodingStates returns a receiver that fills in the Data of Values events, and passes on
+// about [bytesAtOnce] of that at a time.
+func encodingStates(receive func([]Event) error) func([]Event) error {
+	return func(events []Event) error {
+		if !slices.ContainsFunc(events, func(e Event) bool { return e.state != nil }) {
+			return receive(events)
+		}
+		var encoded []Event // other followers share the given ones
+		size := 0
+		for i, e := range events {
+			if e.state != nil {
+				data, err := json.Marshal(e.state)
+				if err != nil {
+					return err
+				}
+				e.Data, e.state = data, nil
+			}
+			if encoded, size = append(encoded, e), size+len(e.Data); size > bytesAtOnce || i == len(events)-1 {
+				if err := receive(encoded); err != nil {
+					return err
+				}
+				encoded, size = nil, 0
+			}
+		}
+		return nil
+	}
+}
+
+// follow is [Worker.Follow] that leaves states unencoded.
+func (w *Worker) follow(ctx context.Context, run Run, after int64, receive func([]Event) error) (_ Run, err error) {
 	if receive != nil && run.Status.Ended() && time.Since(run.Updated) > w.config.Retention {
 		return run, ErrExpired
 	}
@@ -162,7 +200,7 @@ func (f *follower) stream(ctx context.Context, x *execution) (done bool, _ error
 			}
 			continue
 		}
-		if err := f.deliver(withLiveStates(events)); err != nil || done {
+		if err := f.deliver(events); err != nil || done {
 			return done, err
 		}
 		next := sub.grown

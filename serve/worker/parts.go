@@ -9,10 +9,10 @@ import (
 	"github.com/superstep-go/superstep/serve/worker/internal/sqldb"
 )
 
-func init() { workerparts.Of = func(w any) workerparts.Parts { return w.(*Worker).parts() } }
+func init() { workerparts.Of = func(w any) any { return w.(*Worker).parts() } }
 
 // parts returns what package api needs beyond the public API.
-func (w *Worker) parts() workerparts.Parts {
+func (w *Worker) parts() workerparts.Parts[Run, Event] {
 	graphs := map[string]untyped.Graph{}
 	for name, g := range w.graphs {
 		graphs[name] = g.Graph
@@ -20,5 +20,20 @@ func (w *Worker) parts() workerparts.Parts {
 	run := func(ctx context.Context, scan func(documents.Row) error, sql string, args ...any) error {
 		return w.db.Run(ctx, query(func(row sqldb.Row) error { return scan(row) }, sql, args...))
 	}
-	return workerparts.Parts{Graphs: graphs, Documents: &documents.Table{Query: run, Store: w.store, Stopped: w.stopped}}
+	return workerparts.Parts[Run, Event]{
+		Graphs:    graphs,
+		Documents: &documents.Table{Query: run, Store: w.store, Stopped: w.stopped},
+		Follow: func(ctx context.Context, run Run, receive func([]Event) error) (Run, error) {
+			return w.follow(ctx, run, 0, receive)
+		},
+		Result:  w.result,
+		StateOf: stateOf,
+	}
+}
+
+func stateOf(e *Event) *untyped.State {
+	if e.Kind == Values && e.state == nil {
+		return untyped.StateOf(e.Data)
+	}
+	return e.state
 }

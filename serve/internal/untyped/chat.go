@@ -56,6 +56,22 @@ func IsChat(c checkpoint.Channel) bool {
 	return true
 }
 
+// Messages returns the messages in a channel, and none for a nil one. It fails if the
+// channel holds something else.
+func Messages(c Channel) (messages []chat.Message, _ error) {
+	switch c := c.(type) {
+	case nil:
+		return nil, nil
+	case *chat.Messages:
+		return c.Get(), nil
+	}
+	encoded, err := c.MarshalJSON()
+	if err == nil {
+		err = json.Unmarshal(encoded, &messages)
+	}
+	return messages, err
+}
+
 var chatSchema = sync.OnceValue(func() []byte {
 	b := graph.New[chat.Conversation]("chat")
 	b.AddNode("node", func(context.Context, *chat.Conversation) error { return nil })

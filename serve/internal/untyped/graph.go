@@ -65,21 +65,6 @@ func (c Call) At(checkpointID int64) Call {
 // A Snapshot is a thread of any graph.
 type Snapshot = graph.Snapshot[State]
 
-// A State encodes as a JSON object with a member for each channel.
-type State struct{ typed any }
-
-// MarshalJSONTo implements [json.MarshalerTo].
-func (s State) MarshalJSONTo(enc *jsontext.Encoder) error { return json.MarshalEncode(enc, s.typed) }
-
-// Channels returns the JSON of each channel, by name.
-func (s State) Channels() (channels map[string]jsontext.Value, _ error) {
-	encoded, err := json.Marshal(s)
-	if err == nil {
-		err = json.Unmarshal(encoded, &channels)
-	}
-	return channels, err
-}
-
 // Of returns g without its state type.
 func Of[S any](g *graph.Graph[S]) Graph { return typed[S]{g} }
 
