@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -57,43 +58,99 @@ func (w *Worker) loadEvents(ctx context.Context, run Run, after int64) (events [
 	if err != nil {
 		return nil, 0, err
 	}
+	stored, err := w.unpack(run, bodies, after)
+	if err != nil {
+		return nil, 0, err
+	}
+	var ahead map[int64]jsontext.Value
 	size := 0
-	for _, body := range bodies {
-		var stored []Event
-		if body, err = checkpoint.Unseal(w.store, run.Thread, body); err == nil {
-			stored, err = decodeEvents(body)
+	for i, e := range stored {
+		switch {
+		case e.Origin != 0:
+			e.Data, err = w.subgraphState(ctx, run.Thread, e)
+		case ahead[e.Checkpoint] != nil:
+			e.Data = ahead[e.Checkpoint]
+		case e.Checkpoint != 0:
+			if e.Data, err = w.stateAt(ctx, run, e.Checkpoint); err == nil && ahead == nil {
+				ahead = w.readAhead(ctx, run, stored[i+1:], bytesAtOnce/len(e.Data))
+			}
 		}
-		if err != nil {
+		switch missing := errors.Is(err, ErrNotFound) || errors.Is(err, graph.ErrEmptyThread); {
+		case missing && !run.Status.Ended(): // the graph stores its steps later than it reports them
+			return events, 0, nil
+		case missing: // it has been pruned
+			err = nil
+		case err != nil:
 			return nil, 0, err
+		default:
+			events = append(events, e)
 		}
-		for _, e := range stored {
-			if e.ID <= after { // chunks also overlap when a save that seemed to fail did not
-				continue
-			}
-			if e.Origin != 0 {
-				e.Data, err = w.subgraphState(ctx, run.Thread, e)
-			} else if e.Checkpoint != 0 {
-				e.Data, err = w.stateAt(ctx, run, e.Checkpoint)
-			}
-			switch missing := errors.Is(err, ErrNotFound) || errors.Is(err, graph.ErrEmptyThread); {
-			case missing && !run.Status.Ended(): // the graph stores its steps later than it reports them
-				return events, 0, nil
-			case missing: // it has been pruned
-				err = nil
-			case err != nil:
-				return nil, 0, err
-			default:
-				events = append(events, e)
-			}
-			if after, size = e.ID, size+len(e.Data); size > bytesAtOnce {
-				return events, after, nil
-			}
+		if after, size = e.ID, size+len(e.Data); size > bytesAtOnce {
+			return events, after, nil
 		}
 	}
 	if len(bodies) == chunksAtOnce {
 		next = after
 	}
 	return events, next, nil
+}
+
+// unpack returns the events in the bodies of chunks that come after an ID.
+func (w *Worker) unpack(run Run, bodies [][]byte, after int64) (events []Event, _ error) {
+	for _, body := range bodies {
+		body, err := checkpoint.Unseal(w.store, run.Thread, body)
+		if err != nil {
+			return nil, err
+		}
+		stored, err := decodeEvents(body)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range stored {
+			if e.ID > after { // chunks also overlap when a save that seemed to fail did not
+				events, after = append(events, e), e.ID
+			}
+		}
+	}
+	return events, nil
+}
+
+// readAhead returns, by checkpoint, the top-level states of up to most of the events. It reads
+// them in one pass over the thread's history, and keeps the earliest [bytesAtOnce] or so.
+// It leaves out those that it cannot read: [Worker.stateAt] says why.
+func (w *Worker) readAhead(ctx context.Context, run Run, events []Event, most int) map[int64]jsontext.Value {
+	var ids []int64
+	for _, e := range events {
+		if e.Origin == 0 && e.Checkpoint != 0 && len(ids) < most {
+			ids = append(ids, e.Checkpoint)
+		}
+	}
+	states := map[int64]jsontext.Value{}
+	g, ok := w.graphs[run.Graph]
+	if !ok || len(ids) < 2 {
+		return states
+	}
+	slices.Sort(ids)
+	size, newest := 0, len(ids)-1
+	for s, err := range g.History(ctx, run.Thread, ids[newest]) {
+		if err != nil {
+			break
+		}
+		if _, wanted := slices.BinarySearch(ids, s.ID); wanted {
+			if states[s.ID], err = json.Marshal(s.State); err != nil {
+				delete(states, s.ID)
+			}
+			size += len(states[s.ID])
+		}
+		for ; size-len(states[ids[newest]]) > bytesAtOnce; newest-- {
+			size -= len(states[ids[newest]])
+			delete(states, ids[newest])
+		}
+		if s.ID <= ids[0] {
+			break
+		}
+	}
+	return states
 }
 
 // stateAt returns the data of a Values event, which is stored only in the thread's log.

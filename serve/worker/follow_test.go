@@ -1,6 +1,8 @@
 package worker_test
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -118,4 +120,50 @@ func TestALargeStateOfASubgraphIsRecordedByReferenceToo(t *testing.T) {
 		}
 	}
 	assert.Less(t, s.number(`SELECT sum(length(body)) FROM superstep.run_events`), 2000)
+}
+
+func TestTheStatesOfALongRunAreReadBackInOrderAndInBoundedParts(t *testing.T) {
+	type state struct {
+		N    graph.Value[int]
+		Text graph.Value[string]
+	}
+	const small, steps = 50, 62
+	servetest.Each(t, func(t *testing.T, store checkpoint.Store) {
+		b := graph.New[state]("count")
+		b.AddNode("add", func(_ context.Context, s *state) error {
+			if s.N.Set(s.N.Get() + 1); s.N.Get() == small {
+				s.Text.Set(strings.Repeat("x", 1<<20))
+			}
+			return nil
+		})
+		b.AddEdge(graph.Start, "add")
+		b.AddConditionalEdges("add", func(_ context.Context, s *state) (string, error) {
+			if s.N.Get() < steps {
+				return "add", nil
+			}
+			return graph.End, nil
+		}, "add", graph.End)
+		g, err := b.Compile(graph.WithCheckpointer(store), graph.WithStepLimit(2*steps))
+		require.NoError(t, err)
+		w := servetest.Started(t, store, worker.Config{Graphs: []worker.Graph{worker.GraphOf(g)}})
+		run, err := w.Enqueue(t.Context(), worker.Request{Graph: "count", Input: []byte(`{}`), Record: []worker.EventKind{worker.Values}})
+		require.NoError(t, err)
+		_, err = w.Wait(t.Context(), run)
+		require.NoError(t, err)
+
+		seen := 0
+		_, err = w.Follow(t.Context(), worker.Run{ID: run.ID}, 0, func(events []worker.Event) error {
+			size := 0
+			for _, e := range events {
+				if e.Kind == worker.Values {
+					require.Equal(t, fmt.Sprintf(`{"N":%d`, seen), strings.Split(string(e.Data), ",")[0])
+					seen, size = seen+1, size+len(e.Data)
+				}
+			}
+			require.Less(t, size, 6<<20)
+			return nil
+		})
+		require.NoError(t, err)
+		require.Equal(t, steps+1, seen)
+	})
 }
