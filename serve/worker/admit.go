@@ -232,7 +232,7 @@ func (w *Worker) queue(ctx context.Context, tx sqldb.Tx, all []*admission) ([]bo
 		if admitted[i] && a.run.Waits == ForCapacity {
 			ready = append(ready, lane{graph: a.Graph, priority: a.Priority})
 		} else if admitted[i] && a.Strategy.cancels() {
-			err := tx.Run(ctx, cancellationOf(&ready, a.Strategy, `thread = $2 AND id <> $3`, a.Thread, a.ID), nextPromotion(&ready, a.Thread))
+			err := tx.Run(ctx, cancellationOf(&ready, a.Strategy, `thread = $2 AND turn < $3`, a.Thread, a.run.Turn), nextPromotion(&ready, a.Thread))
 			if err != nil {
 				return nil, err
 			}

@@ -115,3 +115,20 @@ func TestCancellingAWorkflowThatHasNotBegunSucceeds(t *testing.T) {
 		}
 	})
 }
+
+func TestOfInterruptingRunsThatComeTogetherTheLastIsKept(t *testing.T) {
+	eachShop(t, func(s *shop) {
+		const runs = 20
+		w, r := s.idle(), request("t", "hold g")
+		r.Strategy = worker.Interrupt
+		inParallel(s.T, runs, func(int) error {
+			_, err := w.Enqueue(s.Context(), r)
+			return err
+		})
+		open, err := w.Runs(s.Context(), "t", worker.Page{}, worker.Pending)
+		require.NoError(s, err)
+		require.Len(s, open, 1)
+		assert.EqualValues(s, runs, open[0].Turn)
+		assert.Equal(s, worker.ForCapacity, open[0].Waits)
+	})
+}

@@ -196,7 +196,8 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	width := w.db.Width()
-	w.admitRunning, w.admitPending = sqldb.Batched(width, w.admitAllRunning), sqldb.Batched(width, w.admitAllPending)
+	w.admitRunning = sqldb.Batched(width, w.admitAllRunning)
+	w.admitPending = sqldb.Batched(max(width, 1), w.admitAllPending) // it uses Transact, which merges nothing
 	w.endAttempt = sqldb.Batched(width, w.endAttempts)
 	w.readRun, w.readThread = sqldb.Batched(width, w.readRuns), sqldb.Batched(width, w.readThreads)
 	w.isStored = sqldb.Batched(width, w.areStored)
