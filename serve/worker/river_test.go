@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,11 +50,13 @@ func TestSurplusJobsAreRemoved(t *testing.T) {
 		for i := range 30 {
 			s.enqueue(front, request(strconv.Itoa(i), "x"))
 		}
-		jobs := `SELECT count(*) FROM superstep.river_job WHERE queue = 'superstep'`
+		table := "superstep.river_job"
 		if _, ok := s.store.(*sqlite.Store); ok {
-			jobs = strings.Replace(jobs, "superstep.", "", 1)
+			table = "river_job"
 		}
+		jobs := `SELECT count(*) FROM ` + table + ` WHERE queue = 'superstep'`
 		require.Equal(s, 30, s.number(jobs))
+		s.exec(`UPDATE ` + table + ` SET created_at = '2000-01-01 00:00:00'`) // only a job that has waited shows a surplus
 		s.started()
 		require.Eventually(s, func() bool { return s.number(jobs) < 30 }, time.Minute, 5*time.Millisecond)
 	})
