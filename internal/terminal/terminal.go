@@ -32,13 +32,23 @@ func Safe(text string) string {
 // OneLine replaces each run of white space by one space.
 func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// Clip shortens text to one line of at most n characters.
+// Clip shortens text to one line of at most n characters. It reads no more of text than that takes.
 func Clip(text string, n int) string {
-	text = OneLine(text)
-	if utf8.RuneCountInString(text) > n {
-		return fmt.Sprintf("%.*s…", n-1, text)
+	var line []rune
+	spaced := false
+	for _, r := range text {
+		if unicode.IsSpace(r) {
+			spaced = len(line) > 0
+			continue
+		}
+		if spaced {
+			line, spaced = append(line, ' '), false
+		}
+		if line = append(line, r); len(line) > n {
+			return string(line[:max(n-1, 0)]) + "…"
+		}
 	}
-	return text
+	return string(line)
 }
 
 // A Printer writes only [Safe] text.

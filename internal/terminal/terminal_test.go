@@ -22,4 +22,6 @@ func TestNoControlCharacterIsPrinted(t *testing.T) {
 func TestClipCountsCharacters(t *testing.T) {
 	assert.Equal(t, "é é", terminal.Clip(" é\n é", 3))
 	assert.Equal(t, "éé…", terminal.Clip("éééé", 3))
+	assert.Equal(t, "abc", terminal.Clip("abc \n", 3))
+	assert.Equal(t, "ab…", terminal.Clip("ab  c", 3))
 }
