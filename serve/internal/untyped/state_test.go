@@ -17,8 +17,8 @@ type tagged struct {
 	chat.Conversation
 	Plain   graph.Value[int]
 	Renamed graph.Value[int]      `json:"a/b~c"`
-	Empty   reducers.List[string] `json:"empty,omitempty"`
-	Filled  reducers.List[string] `json:"filled,omitempty"`
+	Empty   reducers.List[string] `json:"empty,omitempty"`  //nolint:modernize // this JSON package omits an empty list
+	Filled  reducers.List[string] `json:"filled,omitempty"` //nolint:modernize // this JSON package omits an empty list
 	Zero    graph.Value[int]      `json:"zero,omitzero"`
 }
 
