@@ -68,6 +68,15 @@ func FuzzNoLogCausesAPanic(f *testing.F) {
 	seed()
 	f.Add(uint8(1), []byte(`{"v":1,"base":1,"plan":{"input":[{"ch":"a","op":"upsert","key":"k","value":1},{"ch":"a","op":"remove","key":"k"}]}}
 {"v":1,"at":1,"base":1,"plan":{"input":[{"ch":"b","op":"put","key":"k","value":1},{"ch":"b","op":"delete","key":"k"}]},"snapshot":[]}`))
+	f.Add(uint8(1), []byte(`{"v":2,"base":1,"request":"r","options":{"before":["sign"],"step_limit":3},"plan":{"source":"input","input":[{"ch":"lines","op":"set","value":["a"]}],"tasks":[{"node":"check"},{"node":"sign"}]}}
+{"v":2,"at":1,"begun":[{"name":"pay","key":"k","running":true}],"once":{"name":"reply","value":1,"recorded":true}}
+{"v":2,"at":1,"task":1,"attempts":1,"result":{"status":"interrupted","questions":[{"id":"q","slot":"#0","signals":[{"name":"paid"}]},{"id":"w","slot":"!retry#0","sleep":true,"retry":2}]}}
+{"v":2,"at":1,"task":1,"answer":{"id":"q","value":1,"signal":{"id":"s","name":"paid","time":"2030-01-01T00:00:00Z"}}}
+{"v":2,"at":1,"result":{"status":"done","writes":[{"ch":"lines","op":"edit","value":[{"op":"set","path":"/0","value":"b"}]}]}}
+{"v":2,"at":1,"failure":{"node":"sign","reason":"no"}}
+{"v":2,"at":1,"base":1,"rewind":true,"rollback":{"epoch":1}}
+{"v":2,"at":1,"cancel":{"reason":"late"}}
+{"v":2,"at":1,"base":1,"plan":{"step":1,"source":"cancel","discard":true,"keep":[0],"cancelled":{"reason":"late"},"tasks":[{"node":"check"}]}}`))
 
 	f.Fuzz(func(t *testing.T, first uint8, log []byte) {
 		store := checkpoint.NewMemory()
@@ -101,5 +110,8 @@ func useInEveryWay(ctx context.Context, t *testing.T, store checkpoint.Store, re
 	for s, err := range thread.History(ctx) {
 		require.NotEqual(t, s == nil, err == nil)
 	}
+	_, _ = checkpoint.Effects(ctx, store, "t")
+	_, _ = thread.Rollback(ctx, []string{"r"})
 	_, _ = thread.Resume(ctx, "yes")
+	_, _ = thread.Cancel(ctx, "enough")
 }

@@ -34,7 +34,7 @@ type letter struct {
 const name = "Zoë <\"\\\r\n\x1b\u009b\u202e\u2028>"
 
 // admitted returns a store whose thread "t" has the name in every place that a log has.
-func admitted(t *testing.T) checkpoint.Store {
+func admitted(t testing.TB) checkpoint.Store {
 	in := graph.New[letter]("letter")
 	in.AddNode("write", func(_ context.Context, s *letter) error { s.To.Set("Dear " + s.To.Get()); return nil })
 	in.AddEdge(graph.Start, "write")
