@@ -19,16 +19,16 @@ type Stream[S any] struct {
 // Stream streams the thread's calls. With no modes it yields every kind of event.
 func (t *Thread[S]) Stream(modes ...Mode) Stream[S] { return Stream[S]{t, allOf(modes)} }
 
-// A GraphStream is a [Stream] of a graph that has no checkpointer.
-type GraphStream[S any] struct{ stream Stream[S] }
+// An UnstoredStream is a [Stream] of a graph that has no checkpointer.
+type UnstoredStream[S any] struct{ stream Stream[S] }
 
 // Stream streams a graph that has no checkpointer. With no modes it yields every kind of event.
-func (g *Graph[S]) Stream(modes ...Mode) GraphStream[S] {
-	return GraphStream[S]{g.Thread("").Stream(modes...)}
+func (g *Graph[S]) Stream(modes ...Mode) UnstoredStream[S] {
+	return UnstoredStream[S]{g.Thread("").Stream(modes...)}
 }
 
 // Invoke is [Graph.Invoke] as a stream.
-func (s GraphStream[S]) Invoke(ctx context.Context, input func(*S), options ...InputOption) iter.Seq2[Event, error] {
+func (s UnstoredStream[S]) Invoke(ctx context.Context, input func(*S), options ...InputOption) iter.Seq2[Event, error] {
 	return s.stream.events(ctx, func(ctx context.Context, emit callOption) (*Snapshot[S], error) {
 		return s.stream.thread.graph.Invoke(ctx, input, append(slices.Clip(options), emit)...)
 	})
