@@ -271,3 +271,29 @@ func TestAReaderThatOutlivesItsNodeLosesNoWrite(t *testing.T) {
 		require.Equal(t, 1000, result.State.Seen.Len())
 	}
 }
+
+func TestTheWritesOfManyTasksAreMergedWithoutCopyingAPathForEach(t *testing.T) {
+	const tasks = 2000
+	const put graph.Target[int] = "put"
+	type state struct{ Squares reducers.Map[int, int] }
+	b := graph.New[state]("wide")
+	graph.AddWorker(b, put, func(_ context.Context, s *state, i int) error {
+		s.Squares.Put(i, i*i)
+		return nil
+	})
+	b.AddNode("send", func(ctx context.Context, _ *state) (err error) {
+		for i := 0; i < tasks && err == nil; i++ {
+			err = put.Send(ctx, i)
+		}
+		return err
+	}, graph.GoesTo("put"))
+	b.AddEdge(graph.Start, "send")
+	g, err := b.Compile()
+	require.NoError(t, err)
+	allocs := testing.AllocsPerRun(3, func() {
+		result, err := g.Invoke(t.Context(), nil)
+		require.NoError(t, err)
+		require.Equal(t, tasks, result.State.Squares.Len())
+	})
+	assert.Less(t, allocs/tasks, 12.0)
+}

@@ -173,6 +173,14 @@ func (c *Collection[T, C]) merge(other channel, _ bool) error {
 	return c.extend(from.edits...)
 }
 
+func (c *Collection[T, C]) mergeTogether(others []channel) error {
+	edits := make([]Edit[T], 0, len(others))
+	for _, other := range others {
+		edits = append(edits, other.(*Collection[T, C]).edits...)
+	}
+	return c.extend(edits...)
+}
+
 func (c *Collection[T, C]) forget() {
 	c.Items()
 	c.mark, c.edits, c.applied = 0, nil, 0

@@ -150,15 +150,43 @@ func (l *Layout) MergeAll(into Ref, n int, nth func(int) *Draft, label func(int)
 			winners[i] = j + 1
 		}
 	}
-	for j := range n {
-		for i, d := 0, nth(j); d != nil && i < len(l.fields); i++ {
-			if winners[i] != 0 && winners[i] != j+1 {
-				continue
-			}
-			if err := l.fields[i].merge(into, d, false); err != nil {
-				return err
-			}
+	for i, winner := range winners {
+		var err error
+		if f := &l.fields[i]; winner != 0 {
+			err = f.merge(into, nth(winner-1), false)
+		} else {
+			err = f.mergeAdded(into, n, nth)
 		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A batcher is a channel that merges the writes of several others faster together than in turn.
+type batcher interface {
+	mergeTogether(others []channel) error
+}
+
+// mergeAdded merges drafts of which none has replaced the channel.
+func (f *field) mergeAdded(into Ref, n int, nth func(int) *Draft) (err error) {
+	var others []channel
+	for j := range n {
+		if d := nth(j); d != nil && f.header(d.State).mark != 0 {
+			others = append(slices.Grow(others, n-j), f.in(d.State))
+		}
+	}
+	c := f.in(into)
+	if b, ok := c.(batcher); ok && len(others) > 1 {
+		err = b.mergeTogether(others)
+	} else {
+		for j := 0; j < len(others) && err == nil; j++ {
+			err = c.merge(others[j], false)
+		}
+	}
+	if err != nil {
+		return f.wrap(err)
 	}
 	return nil
 }
