@@ -134,3 +134,11 @@ func TestACronDoesNotIgnoreItsThreadOrWhatToKeep(t *testing.T) {
 	s.refuses(422, "thread_id", "POST /runs/crons", say("hi", schedule, `"thread_id":"`+s.thread()[len("/threads/"):]+`"`))
 	assert.Equal(t, "keep", field(t, s.must("POST /runs/crons", say("hi", schedule, `"on_completion":"keep"`)), "on_run_completed"))
 }
+
+func TestAnAnswerIsRefusedWhileAnEarlierOneWaitsToRun(t *testing.T) {
+	s := soloSite(t, allowAll)
+	thread := s.thread()
+	id := field(t, s.must("POST "+thread+"/runs/wait", say("refund")), "__interrupt__", 0, "id").(string)
+	s.must("POST "+thread+"/runs", `{"assistant_id":"agent","after_seconds":3600,"command":{"resume":`+approval+`}}`)
+	assert.Regexp(t, "no_such_interrupt.*has been answered", s.command(thread, "input.respond", `{"interrupt_id":"`+id+`","response":`+approval+`}`))
+}

@@ -148,19 +148,28 @@ func respondCommand(c *call, params jsontext.Value) (any, error) {
 	if b.Command.Resume, err = marshal(byID); err != nil {
 		return nil, err
 	}
-	if b.settings, err = t.lastSettings(c); err != nil {
+	runs, err := c.server.Worker.Runs(c.Context(), t.ID, worker.Page{Limit: 1})
+	if err != nil {
 		return nil, err
+	}
+	for _, stored := range runs {
+		last := run{Run: stored}
+		// The thread still shows the question until the run that answers it has begun.
+		for _, id := range last.answeredInterrupts() {
+			if _, again := byID[id]; again && !last.Status.Ended() && t.assistant.Resume {
+				return nil, refuse(http.StatusConflict, "the interrupt %q has been answered", id)
+			}
+		}
+		if b.settings, err = t.settingsOf(c, last); err != nil {
+			return nil, err
+		}
 	}
 	return c.startForProtocol(b)
 }
 
-// lastSettings returns the named assistant of the thread's last run, if it had one that still exists.
-func (t thread) lastSettings(c *call) (*settings, error) {
-	last, err := c.server.Worker.Runs(c.Context(), t.ID, worker.Page{Limit: 1})
-	if err != nil || len(last) == 0 {
-		return nil, err
-	}
-	named, err := c.loadSettings(t.Owner, run{Run: last[0]}.notes().Assistant)
+// settingsOf returns the named assistant of one of the thread's runs, if it had one that still exists.
+func (t thread) settingsOf(c *call, r run) (*settings, error) {
+	named, err := c.loadSettings(t.Owner, r.notes().Assistant)
 	if isNotFound(err) || err == nil && named.Graph != t.Graph {
 		return nil, nil
 	}
